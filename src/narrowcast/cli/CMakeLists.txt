@@ -1,0 +1,13 @@
+find_package(CLI11 2.1 REQUIRED)
+
+add_executable(ncast
+  main.cc command.cc report.cc
+  type.cc)
+target_link_libraries(ncast PRIVATE narrowcast::pack CLI11::CLI11 fmt::fmt)
+# Parsing a command line takes no time, but optimising the parser does.
+set_source_files_properties(command.cc PROPERTIES
+  COMPILE_OPTIONS -O0
+  COMPILE_DEFINITIONS NARROWCAST_VERSION="${PROJECT_VERSION}")
+
+add_executable(narrowcast::ncast ALIAS ncast)
+install(TARGETS ncast EXPORT narrowcast-targets)

@@ -1,0 +1,69 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "narrowcast/cli/command.h"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <type_traits>
+
+namespace narrowcast::cli {
+namespace {
+
+CLI::Option* bind(CLI::App& app, const Argument& argument, bool* flag) {
+  return app.add_flag(argument.names, *flag, argument.help);
+}
+
+CLI::Option* bind(CLI::App& app, const Argument& argument, std::optional<double>* number) {
+  return app.add_option_function<double>(
+      argument.names, [number](double value) { *number = value; }, argument.help);
+}
+
+template <class T>
+CLI::Option* bind(CLI::App& app, const Argument& argument, T* value) {
+  CLI::Option* option = app.add_option(argument.names, *value, argument.help);
+  if constexpr (std::is_integral_v<T>) {
+    option->check([](const std::string& text) {
+      return text.starts_with('-') ? text + " is negative" : std::string();
+    });
+  }
+  // "-I dir schema.proto" must leave the schema to the positional argument.
+  if (!option->get_positional()) option->allow_extra_args(false);
+  return option;
+}
+
+void declare(CLI::App& app, const Argument& argument) {
+  CLI::Option* option =
+      std::visit([&](auto* target) { return bind(app, argument, target); }, argument.target);
+  option->required(argument.required)->type_name(argument.value_name);
+  if (!argument.choices.empty()) option->check(CLI::IsMember(argument.choices));
+}
+
+}  // namespace
+
+std::unique_ptr<Command> parse_command_line(std::span<const CommandEntry> commands, int argc,
+                                            char** argv) {
+  CLI::App app("Narrowcast: send only the bits that matter.", "ncast");
+  app.set_version_flag("--version", "ncast " NARROWCAST_VERSION);
+  app.require_subcommand(0, 1);
+  std::vector<std::unique_ptr<Command>> made;
+  for (const CommandEntry& entry : commands) {
+    CLI::App* parser = app.add_subcommand(entry.name, entry.summary);
+    for (const Argument& argument : made.emplace_back(entry.make())->arguments()) {
+      declare(*parser, argument);
+    }
+  }
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    app.exit(request);
+    return nullptr;
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  for (size_t i = 0; i < commands.size(); ++i) {
+    if (app.got_subcommand(commands[i].name)) return std::move(made[i]);
+  }
+  throw UsageError("name a command\n\n" + app.help());
+}
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,42 @@
+#include <cerrno>
+#include <cstdio>
+#include <exception>
+#include <new>
+#include <system_error>
+
+#include "narrowcast/cli/command.h"
+
+namespace narrowcast::cli {
+namespace {
+
+constexpr CommandEntry kCommands[] = {
+    {"type", "Show a type's range, step and layout, and how it stores values", make_type_command},
+};
+
+enum ExitCode { kSuccess, kBadData, kBadUsage };
+
+ExitCode fail(ExitCode code, const char* message) {
+  std::fprintf(stderr, "ncast: %s\n", message);
+  return code;
+}
+
+ExitCode run(int argc, char** argv) {
+  try {
+    if (const auto command = parse_command_line(kCommands, argc, argv)) command->run();
+    if (std::fflush(stdout) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot write the report");
+    }
+    return kSuccess;
+  } catch (const UsageError& error) {
+    return fail(kBadUsage, error.what());
+  } catch (const std::bad_alloc&) {
+    return fail(kBadData, "out of memory");
+  } catch (const std::exception& error) {
+    return fail(kBadData, error.what());
+  }
+}
+
+}  // namespace
+}  // namespace narrowcast::cli
+
+int main(int argc, char** argv) { return narrowcast::cli::run(argc, argv); }
