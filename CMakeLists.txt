@@ -15,6 +15,8 @@ add_subdirectory(src/narrowcast/number)
 
 add_subdirectory(src/narrowcast/pack)
 
+add_subdirectory(src/narrowcast/wire)
+
 add_subdirectory(src/narrowcast/cli)
 
 if(NARROWCAST_TESTS)

@@ -1,0 +1,4 @@
+narrowcast_layer(wire
+  SOURCES layout.cc
+  USES narrowcast::pack
+  PRIVATE fmt::fmt)

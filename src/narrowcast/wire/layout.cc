@@ -1,0 +1,72 @@
+#include "narrowcast/wire/layout.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "narrowcast/number/text.h"
+
+namespace narrowcast {
+namespace {
+
+template <class Entry, class Key>
+const Entry* find_by(std::span<const Entry> entries, Key Entry::*member, Key key) {
+  const auto found = std::ranges::find(entries, key, member);
+  return found == entries.end() ? nullptr : &*found;
+}
+
+}  // namespace
+
+const EnumValue* EnumLayout::find(int32_t number) const {
+  return find_by(values, &EnumValue::number, number);
+}
+
+const EnumValue* EnumLayout::find(std::string_view value_name) const {
+  return find_by(values, &EnumValue::name, value_name);
+}
+
+const Field* Layout::find(uint32_t number) const {
+  if (number - 1 < fields.size() && fields[number - 1].number == number) return &fields[number - 1];
+  const auto found = std::ranges::lower_bound(fields, number, {}, &Field::number);
+  return found != fields.end() && found->number == number ? &*found : nullptr;
+}
+
+const Field* Layout::find(std::string_view field_name) const {
+  return find_by(fields, &Field::name, field_name);
+}
+
+const Field& Layout::field(std::string_view field_name) const {
+  if (const Field* found = find(field_name)) return *found;
+  std::string names;
+  for (const Field& field : fields) names.append(names.empty() ? "" : ", ").append(field.name);
+  throw Error(fmt::format("{} has no field \"{}\"; it has {}", name, field_name,
+                          names.empty() ? "none" : names));
+}
+
+std::string type_name(const Field& field) {
+  switch (field.type) {
+    case FieldType::kInt32: return "int32";
+    case FieldType::kInt64: return "int64";
+    case FieldType::kUint32: return "uint32";
+    case FieldType::kUint64: return "uint64";
+    case FieldType::kSint32: return "sint32";
+    case FieldType::kSint64: return "sint64";
+    case FieldType::kBool: return "bool";
+    case FieldType::kFixed32: return "fixed32";
+    case FieldType::kSfixed32: return "sfixed32";
+    case FieldType::kFloat: return "float";
+    case FieldType::kFixed64: return "fixed64";
+    case FieldType::kSfixed64: return "sfixed64";
+    case FieldType::kDouble: return "double";
+    case FieldType::kString: return "string";
+    case FieldType::kBytes: return "bytes";
+    case FieldType::kEnum: return std::string(field.enumeration->name);
+    case FieldType::kMessage:
+      if (!field.is_map()) return std::string(field.message->name);
+      return fmt::format("map<{}, {}>", type_name(field.message->fields[0]),
+                         type_name(field.message->fields[1]));
+    default: return to_string(field.format);
+  }
+}
+
+}  // namespace narrowcast

@@ -1,0 +1,145 @@
+// Layout: a resolved message type as plain data. Generated code holds Layouts as constants, and a
+// Schema builds them at run time. A Layout owns nothing that it points to.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "narrowcast/number/format.h"
+#include "narrowcast/pack/packed_view.h"
+
+namespace narrowcast {
+
+inline constexpr uint64_t kMaxMessageBytes = 0x7fffffff;
+inline constexpr int kMaxNesting = 100;
+
+enum class WireType : uint8_t { kVarint, kFixed64, kLength, kStartGroup, kEndGroup, kFixed32 };
+
+enum class FieldType : uint8_t {
+  kInt32,
+  kInt64,
+  kUint32,
+  kUint64,
+  kSint32,
+  kSint64,
+  kBool,
+  kEnum,
+  kNarrow,  // one narrow value
+  kFixed32,
+  kSfixed32,
+  kFloat,
+  kFixed64,
+  kSfixed64,
+  kDouble,
+  kString,
+  kBytes,
+  kMessage,
+  kArray,  // a repeated narrow type
+};
+
+enum class Label : uint8_t {
+  kImplicit,  // proto3's plain field: zero is not written
+  kOptional,  // it is known whether it was set; so it is for messages and members of a oneof
+  kRequired,
+  kRepeated,  // also maps and arrays
+};
+
+struct EnumValue {
+  std::string_view name;
+  int32_t number = 0;
+};
+
+struct EnumLayout {
+  std::string_view name;              // with its package
+  std::span<const EnumValue> values;  // as declared
+  bool is_closed = false;             // proto2: a number without a name is an unknown field
+
+  // Null if there is none.
+  const EnumValue* find(int32_t number) const;
+  const EnumValue* find(std::string_view value_name) const;
+};
+
+struct Layout;
+
+struct Field {
+  std::string_view name;
+  std::string_view json_name;
+  uint32_t number = 0;
+  FieldType type = FieldType::kInt32;
+  Label label = Label::kImplicit;
+  // Of every number, ordinary ones too: a bool is ap_uint<1> and an enum is ap_int<32>.
+  Format format;
+  bool is_packed = false;    // how repeated ordinary numbers are written; both forms are read
+  bool checks_utf8 = false;  // proto3's strings
+  int oneof = -1;            // an index into Layout::oneofs
+  const Layout* message = nullptr;
+  const EnumLayout* enumeration = nullptr;
+
+  // What an absent field reads as: a code of `format`, or a string's bytes.
+  uint64_t default_code = 0;
+  std::string_view default_text;
+
+  // The schema's choices for narrow types.
+  Encoding encoding = Encoding::kDense;
+  Overflow overflow = Overflow::kError;
+  std::optional<double> max_error;
+
+  constexpr bool is_repeated() const { return label == Label::kRepeated; }
+  constexpr bool is_number() const { return type <= FieldType::kDouble; }
+  constexpr bool is_text() const { return type == FieldType::kString || type == FieldType::kBytes; }
+  constexpr bool is_array() const { return type == FieldType::kArray; }
+  constexpr bool is_map() const;
+
+  // Of one element.
+  constexpr WireType wire_type() const {
+    if (type <= FieldType::kNarrow) return WireType::kVarint;
+    if (type <= FieldType::kFloat) return WireType::kFixed32;
+    return type <= FieldType::kDouble ? WireType::kFixed64 : WireType::kLength;
+  }
+};
+
+// Groups and extensions are not among the fields: they pass through as unknown ones.
+struct Layout {
+  std::string_view name;          // with its package: "survey.Tile"
+  std::span<const Field> fields;  // by rising number
+  std::span<const std::string_view> oneofs;
+  bool is_map_entry = false;  // fields[0] is the key and fields[1] the value
+  // Whether it or any message below it has an array or a required field, which can be judged only
+  // when the whole message has been read.
+  bool needs_finish = false;
+
+  // Null if there is none.
+  const Field* find(uint32_t number) const;
+  const Field* find(std::string_view field_name) const;
+  // Throws an Error that lists the fields.
+  const Field& field(std::string_view field_name) const;
+};
+
+constexpr bool Field::is_map() const {
+  return type == FieldType::kMessage && message->is_map_entry;
+}
+
+// The Format of an ordinary number.
+constexpr Format format_of(FieldType type) {
+  switch (type) {
+    case FieldType::kBool: return Format::integer(1, false);
+    case FieldType::kFloat: return format_of(DType::kFloat32);
+    case FieldType::kDouble: return format_of(DType::kFloat64);
+    case FieldType::kUint32:
+    case FieldType::kFixed32: return Format::integer(32, false);
+    case FieldType::kUint64:
+    case FieldType::kFixed64: return Format::integer(64, false);
+    case FieldType::kInt64:
+    case FieldType::kSint64:
+    case FieldType::kSfixed64: return Format::integer(64, true);
+    default: return Format::integer(32, true);
+  }
+}
+
+// As a schema spells it, without "repeated": "sint32", "ap_int<5>", "map<string, survey.Hit>".
+std::string type_name(const Field& field);
+
+}  // namespace narrowcast
