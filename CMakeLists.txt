@@ -14,6 +14,9 @@ include(cmake/Layers.cmake)
 add_subdirectory(src/narrowcast/number)
 
 add_subdirectory(src/narrowcast/pack)
+if(NARROWCAST_HAS_CUDA)
+  add_subdirectory(src/narrowcast/pack/cuda)
+endif()
 
 add_subdirectory(src/narrowcast/wire)
 
