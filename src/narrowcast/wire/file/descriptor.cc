@@ -1,0 +1,68 @@
+#include "narrowcast/wire/file/descriptor.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdlib>
+#include <string>
+#include <system_error>
+
+namespace narrowcast {
+namespace {
+
+template <class Call>
+size_t transfer(std::string_view action, const Call& call) {
+  for (;;) {
+    const ssize_t size = call();
+    if (size >= 0) return static_cast<size_t>(size);
+    if (errno != EINTR) throw system_error(action);
+  }
+}
+
+}  // namespace
+
+Error system_error(std::string_view action) {
+  return Error(fmt::format("cannot {}: {}", action, std::generic_category().message(errno)));
+}
+
+Descriptor::~Descriptor() {
+  if (number_ >= 0) ::close(number_);
+}
+
+Descriptor Descriptor::scratch() {
+  const char* chosen = std::getenv("TMPDIR");
+  const std::string folder = chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp";
+  std::string path = folder + "/narrowcast.XXXXXX";
+  Descriptor file(mkostemp(path.data(), O_CLOEXEC));
+  if (!file)
+    throw system_error("make a scratch file in " + folder + " (TMPDIR chooses the folder)");
+  unlink(path.c_str());
+  return file;
+}
+
+size_t Descriptor::read_some(MutableBytes out) const {
+  return transfer("read", [&] { return ::read(number_, out.data(), out.size()); });
+}
+
+void Descriptor::write(Bytes bytes) const {
+  while (!bytes.empty()) {
+    bytes = bytes.subspan(
+        transfer("write", [&] { return ::write(number_, bytes.data(), bytes.size()); }));
+  }
+}
+
+void Descriptor::write_at(uint64_t offset, Bytes bytes) const {
+  for (size_t done = 0; done < bytes.size();) {
+    done += transfer("write", [&] {
+      return pwrite(number_, &bytes[done], bytes.size() - done, static_cast<off_t>(offset + done));
+    });
+  }
+}
+
+void Descriptor::close() {
+  if (::close(std::exchange(number_, -1)) != 0) throw system_error("write");
+}
+
+}  // namespace narrowcast

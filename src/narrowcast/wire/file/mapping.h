@@ -1,0 +1,64 @@
+// Bytes of any size in one piece of address space, backed by a file rather than by the heap.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "narrowcast/pack/packed_view.h"
+#include "narrowcast/wire/file/descriptor.h"
+#include "narrowcast/wire/record.h"
+
+namespace narrowcast {
+
+// Copies share the bytes.
+class Mapping {
+ public:
+  Mapping() = default;
+  explicit Mapping(std::vector<std::byte> bytes);
+
+  // A whole file; "-" is standard input. What cannot be mapped, such as a pipe, is spooled first.
+  static Mapping open(const std::string& path);
+
+  // Room that the caller fills through `room`.
+  static Mapping scratch(size_t size, MutableBytes& room);
+
+  Bytes bytes() const { return bytes_; }
+  const std::shared_ptr<const void>& owner() const { return owner_; }
+
+  // Takes `part` of the bytes out of the resident set. It can still be read.
+  void evict(Bytes part) const;
+
+ private:
+  friend class Spool;
+
+  Mapping(const Descriptor& file, size_t size, int protection);
+
+  Bytes bytes_;
+  std::shared_ptr<const void> owner_;
+  bool is_file_ = false;
+};
+
+// Collects bytes whose size is not known or not trusted: in memory at first, then in a scratch
+// file.
+class Spool {
+ public:
+  static constexpr size_t kDefaultMemory = size_t{16} << 20;
+
+  explicit Spool(size_t most_memory = kDefaultMemory) : most_memory_(most_memory) {}
+
+  void append(Bytes bytes);
+  size_t size() const { return size_; }
+  Mapping finish() &&;
+
+ private:
+  void spill(Bytes bytes);
+
+  size_t most_memory_;
+  size_t size_ = 0;
+  std::vector<std::byte> pending_;
+  Descriptor file_;
+};
+
+}  // namespace narrowcast

@@ -1,0 +1,57 @@
+// OutputFile: a file that appears whole or not at all.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "narrowcast/pack/packed_view.h"
+#include "narrowcast/wire/file/descriptor.h"
+
+namespace narrowcast {
+
+// Whether `path` is "-", or another name of where standard output goes.
+bool is_standard_output(const std::string& path);
+
+// Until commit(), whatever has the path keeps it, and can still be read. A pipe or a device gets
+// the bytes as they come. Errors name the path.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  // Writes straight on into `file`, which has `size` bytes so far.
+  OutputFile(std::string path, Descriptor file, uint64_t size);
+  OutputFile(const OutputFile&) = delete;
+  OutputFile& operator=(const OutputFile&) = delete;
+  ~OutputFile();
+
+  const std::string& path() const { return path_; }
+  uint64_t size() const { return size_; }
+
+  void write(Bytes bytes);
+  // Hands what is buffered to the operating system.
+  void flush();
+
+  // Lets overwrite() be used, by holding a pipe's bytes back. Call it before the first write.
+  void allow_overwrite();
+  void overwrite(uint64_t offset, Bytes bytes);
+
+  void commit();
+
+ private:
+  void open();
+  void publish();
+  template <class Action>
+  void naming_path(const Action& action);
+
+  std::string path_;
+  std::string target_;     // the path with links followed; empty when writing straight on
+  std::string temporary_;  // the name that the file has meanwhile, if it needs one
+  Descriptor file_;
+  Descriptor held_back_;
+  bool replaces_ = false;
+  uint64_t size_ = 0;
+  std::vector<std::byte> buffer_;
+};
+
+}  // namespace narrowcast
