@@ -20,6 +20,8 @@ endif()
 
 add_subdirectory(src/narrowcast/wire)
 
+add_subdirectory(src/narrowcast/io)
+
 add_subdirectory(src/narrowcast/cli)
 
 if(NARROWCAST_TESTS)

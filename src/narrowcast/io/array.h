@@ -1,0 +1,51 @@
+// Ordinary arrays as users' files hold them.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "narrowcast/pack/array_ref.h"
+#include "narrowcast/wire/file/mapping.h"
+
+namespace narrowcast::io {
+
+// One item of a file's array. An item of several numbers is a last axis of the array's values.
+struct ItemType {
+  enum class Kind : uint8_t {
+    kNumber,
+    kBool,     // a uint8 of 0 or 1
+    kComplex,  // the real and the imaginary part
+    kText,     // characters, padded with zeros: code points as uint32, or bytes as uint8
+  };
+
+  DType dtype = DType::kFloat32;
+  Kind kind = Kind::kNumber;
+
+  bool has_own_axis() const { return kind >= Kind::kComplex; }
+  bool operator==(const ItemType&) const = default;
+};
+
+// NumPy's names: those of DType, "bool", "complex64" and "complex128". Text is "str".
+std::string to_string(ItemType type);
+ItemType parse_item_type(std::string_view name);
+
+// An array that was read. Whatever the file's order, its values are row-major and little-endian.
+struct Array {
+  ArrayRef values;
+  ItemType::Kind kind = ItemType::Kind::kNumber;
+  Mapping storage;
+
+  ItemType type() const { return {values.dtype, kind}; }
+};
+
+// An array to write, which need never be in memory as a whole.
+struct ArrayStream {
+  std::string name;
+  ItemType type;
+  Shape shape;
+  // The next values, which last until the call after; nothing at the end.
+  std::function<Bytes()> next;
+};
+
+}  // namespace narrowcast::io

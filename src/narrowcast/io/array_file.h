@@ -1,0 +1,48 @@
+// Users' array files: .npy, .npz and raw values, in and out.
+//
+//   const io::Array terrain = io::read_array("jacksboro_fault_dem.npz", "elevation");
+//   const PackedArray packed = pack(terrain.values, parse_format("ap_uint<11>"));
+//
+// Each format is one file of this folder, and one case in array_file.cc.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "narrowcast/io/array.h"
+#include "narrowcast/wire/file/output_file.h"
+
+namespace narrowcast::io {
+
+// An array of a file, not yet read.
+struct ArrayEntry {
+  std::string name;  // empty if the format has no names
+  std::function<Array()> read;
+};
+
+// What a raw file cannot say for itself.
+struct RawLayout {
+  ItemType type;
+  std::optional<std::vector<int64_t>> extents;  // one may be -1, for "as many as there are"
+};
+
+// Whether `bytes` begin as a file does that describes its arrays.
+bool is_array_file(Bytes bytes);
+
+// The arrays of `file`, in its order. Errors name the array and the byte, but not the file.
+std::vector<ArrayEntry> list_arrays(const Mapping& file);
+ArrayEntry raw_array(const Mapping& file, const RawLayout& layout);
+
+// The array called `name`, or without a name the only one. Throws Error, listing the names.
+const ArrayEntry& find_array(std::span<const ArrayEntry> entries, std::string_view name);
+Array read_array(const std::string& path, std::string_view name = {});
+
+enum class ArrayFormat : uint8_t { kNpy, kNpz, kRaw };
+
+// Only .npz takes other than one array. The caller commits the file.
+void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file);
+
+}  // namespace narrowcast::io

@@ -1,0 +1,21 @@
+// NumPy's .npy format, versions 1 to 3.
+#pragma once
+
+#include <string>
+
+#include "narrowcast/io/array.h"
+
+namespace narrowcast::io {
+
+bool is_npy(Bytes bytes);
+
+Array read_npy(const Mapping& file);
+
+// The size of the whole file, by its header. `start` has the first kMaxNpyHeaderBytes, or all.
+inline constexpr size_t kMaxNpyHeaderBytes = size_t{1} << 20;
+uint64_t declared_npy_size(Bytes start);
+
+// What comes before the row-major, little-endian values.
+std::string npy_header(ItemType type, const Shape& shape);
+
+}  // namespace narrowcast::io

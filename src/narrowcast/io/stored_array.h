@@ -1,0 +1,28 @@
+// Brings an array from the order that a file has it in to the one that the codecs read.
+#pragma once
+
+#include <vector>
+
+#include "narrowcast/io/array.h"
+
+namespace narrowcast::io {
+
+struct StoredArray {
+  ItemType type;
+  std::vector<uint64_t> extents;  // in items
+  uint64_t item_length = 1;       // numbers in an item
+  bool big_endian = false;
+  bool fortran_order = false;
+
+  // In numbers. Throws Error past the limits of a Shape.
+  Shape shape() const;
+  uint64_t size_bytes() const { return shape().count() * size_of(type.dtype); }
+};
+
+// `data` is size_bytes() of `storage`. It is used in place if it can be, else copied to scratch.
+Array load(const StoredArray& stored, const Mapping& storage, Bytes data);
+
+// Reverses each number of `number_bytes` bytes.
+void swap_bytes(MutableBytes numbers, size_t number_bytes);
+
+}  // namespace narrowcast::io
