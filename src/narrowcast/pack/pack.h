@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "narrowcast/pack/array_ref.h"
+#include "narrowcast/pack/lanes/route.h"
+#include "narrowcast/pack/lanes/scale.h"
 #include "narrowcast/pack/packed_array.h"
 #include "narrowcast/pack/packed_view.h"
 
@@ -19,19 +21,24 @@ struct PackOptions {
   int threads = 0;                  // 0: as many as the array is worth
 };
 
+// The caller's memory, at any alignment. Nothing is written past the packed size.
+struct PackedBuffers {
+  MutableBytes payload;
+  MutableBytes scales;
+  MutableBytes offsets;
+};
+
 struct PackedSizes {
   size_t payload = 0;
   size_t scales = 0;
   size_t offsets = 0;
 
   size_t total() const { return payload + scales + offsets; }
-};
-
-// The caller's memory, at any alignment. Nothing is written past the packed size.
-struct PackedBuffers {
-  MutableBytes payload;
-  MutableBytes scales;
-  MutableBytes offsets;
+  // The three parts side by side at the start of `memory`.
+  PackedBuffers within(MutableBytes memory) const {
+    return {memory.first(payload), memory.subspan(payload, scales),
+            memory.subspan(payload + scales, offsets)};
+  }
 };
 
 // A value that does not fit throws an Error that names the lowest such index.
@@ -70,13 +77,18 @@ class Packer {
   PackedView pack_range(uint64_t first, uint64_t count, const PackedBuffers& buffers) const;
 
  private:
-  class Run;
+  class Share;
+
+  size_t write_payload(uint64_t first, uint64_t count, const PackedBuffers& buffers) const;
+  PackedParts write(uint64_t first, uint64_t count, const PackedBuffers& buffers) const;
+  void check_error(uint64_t first, const PackedView& packed) const;
 
   ArrayRef values_;
   Format format_;
   PackOptions options_;
   BlockGrid grid_;
-  std::vector<std::byte> long_block_scales_;  // then their offsets
+  Route route_;
+  std::vector<BlockScale> long_blocks_;
 };
 
 }  // namespace narrowcast

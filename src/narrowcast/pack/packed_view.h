@@ -100,6 +100,9 @@ class PackedView {
   void unpack_range(uint64_t first, const MutableArrayRef& out,
                     const UnpackOptions& options = {}) const;
 
+  // The same bits as an array of unscaled integers, which are signed if their varints are zigzag.
+  PackedView as_integers() const;
+
   // The codes themselves, into an unsigned integer type that is wide enough.
   void unpack_codes(const MutableArrayRef& out, int threads = 0) const;
 
@@ -108,6 +111,7 @@ class PackedView {
 
  private:
   void check_sizes() const;
+  void check_range(uint64_t first, uint64_t count) const;
 
   Format format_;
   PackedParts parts_;

@@ -18,7 +18,7 @@ struct BlockScale {
 NARROWCAST_HD inline double load_scale(const std::byte* scales, ScaleType type, uint64_t index) {
   if (type == ScaleType::kE8m0) {
     const int code = static_cast<int>(scales[index]);
-    return code == 0xff ? to_double(Exact::nan()) : power_of_two(code - 127);
+    return code == 0xff ? NAN : power_of_two(code - 127);
   }
   if (type == ScaleType::kFloat32) {
     float scale = 0;
@@ -33,7 +33,8 @@ NARROWCAST_HD inline double load_scale(const std::byte* scales, ScaleType type, 
 NARROWCAST_HD inline void store_scale(double scale, std::byte* scales, ScaleType type,
                                       uint64_t index) {
   if (type == ScaleType::kE8m0) {
-    scales[index] = static_cast<std::byte>((bits_as<uint64_t>(scale) >> 52) - 1023 + 127);
+    scales[index] =
+        static_cast<std::byte>(scale > 0 ? (bits_as<uint64_t>(scale) >> 52) - 1023 + 127 : 0xff);
   } else if (type == ScaleType::kFloat32) {
     const auto narrow = static_cast<float>(scale);
     __builtin_memcpy(scales + index * sizeof narrow, &narrow, sizeof narrow);

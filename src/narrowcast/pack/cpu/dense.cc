@@ -1,0 +1,130 @@
+#include "narrowcast/pack/cpu/dense.h"
+
+#include <hwy/cache_control.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "narrowcast/pack/packed_view.h"
+
+namespace narrowcast::cpu {
+namespace {
+
+using simd::kLine;
+using simd::kSlack;
+using simd::kStep;
+
+// How many of `count` codes a kernel may take in place, given `room` bytes.
+size_t count_in_place(size_t count, int stride, ptrdiff_t room) {
+  const size_t usable = std::max<ptrdiff_t>(room - static_cast<ptrdiff_t>(kSlack), 0);
+  return (count * stride <= 8 * usable ? count : 8 * usable / stride) / kStep * kStep;
+}
+
+size_t whole_steps(size_t count) { return divide_up(count, kStep) * kStep; }
+
+simd::ValueScales after(const simd::ValueScales& scales, size_t bytes) {
+  return {scales.scales ? scales.scales + bytes : nullptr,
+          scales.offsets ? scales.offsets + bytes : nullptr};
+}
+
+bool encode_directly(const Route& route, const std::byte* in, size_t count,
+                     const simd::ValueScales& scales, const CodeSink& out) {
+  const size_t word = size_of(route.carrier);
+  const size_t done = count_in_place(count, out.stride, out.end - out.data);
+  if (done != 0 && !simd::encode(route, in, done, scales, out.stride, out.data)) return false;
+  const size_t rest = count - done;
+  if (rest == 0) return true;
+
+  in += done * word;
+  Tile padded;
+  if (rest % kStep != 0) {
+    std::memcpy(padded.bytes, in, rest * word);
+    // Zero fits every type but E8M0; bytes of 0x3f make a float that it holds.
+    const int filler = route.encoder == Converter::kExponent ? 0x3f : 0;
+    std::memset(padded.bytes + rest * word, filler, (whole_steps(rest) - rest) * word);
+    in = padded.bytes;
+  }
+  Tile codes;
+  const bool fine = simd::encode(route, in, whole_steps(rest), after(scales, done * word),
+                                 out.stride, codes.bytes);
+  const size_t bits = rest * out.stride;
+  codes.bytes[bits / 8] &= static_cast<std::byte>(low_mask(static_cast<int>(bits % 8)));
+  std::memcpy(out.after(done).data, codes.bytes, dense_bytes(rest, out.stride));
+  return fine;
+}
+
+}  // namespace
+
+bool decode_values(const Route& route, const CodeSource& in, size_t count,
+                   const simd::ValueScales& scales, std::byte* out, bool stream) {
+  const size_t word = size_of(route.carrier);
+  const size_t done = count_in_place(count, in.stride, in.end - in.data);
+  if (done != 0 &&
+      !simd::decode(route, in.data, in.first_bit, in.stride, done, scales, out, stream)) {
+    return false;
+  }
+  const size_t rest = count - done;
+  if (rest == 0) return true;
+
+  CodeSource tail = in.after(done);
+  const size_t reach = dense_bytes(whole_steps(rest), in.stride) + kSlack;
+  Tile padded;
+  if (tail.end - tail.data < static_cast<ptrdiff_t>(reach)) {
+    const size_t size = tail.end - tail.data;
+    std::memcpy(padded.bytes, tail.data, size);
+    std::memset(padded.bytes + size, 0, reach - size);
+    tail.data = padded.bytes;
+  }
+  Tile values;
+  out += done * word;
+  const bool is_ragged = rest % kStep != 0;
+  const bool fine = simd::decode(route, tail.data, tail.first_bit, in.stride, whole_steps(rest),
+                                 after(scales, done * word), is_ragged ? values.bytes : out, false);
+  if (is_ragged) std::memcpy(out, values.bytes, rest * word);
+  return fine;
+}
+
+bool encode_values(const Route& route, const std::byte* in, size_t count,
+                   const simd::ValueScales& scales, const CodeSink& out) {
+  if (!route.is_wide() || out.stride >= 32) return encode_directly(route, in, count, scales, out);
+  // Narrow codes from wide lanes take a second pass, which spares the kernels two thirds of their
+  // loops.
+  constexpr Format kCodes = Format::integer(32, false);
+  constexpr Route kRepack = {kCodes,         kCodes,           Overflow::kNative,
+                             DType::kUint32, Converter::kNone, Converter::kInteger};
+  for (size_t done = 0; done < count; done += kTile) {
+    const size_t length = std::min(kTile, count - done);
+    Tile codes;
+    if (!encode_directly(route, in + 8 * done, length, after(scales, 8 * done),
+                         {codes.bytes, 32, codes.end()})) {
+      return false;
+    }
+    encode_directly(kRepack, codes.bytes, length, {}, out.after(done));
+  }
+  return true;
+}
+
+LineStreamer::LineStreamer(std::byte* out)
+    : out_(out), written_(reinterpret_cast<uintptr_t>(out) % kLine), filled_(written_) {}
+
+void LineStreamer::commit(size_t size) {
+  filled_ += size;
+  if (filled_ < kLine) return;
+  const size_t whole = filled_ / kLine * kLine;
+  const size_t head = written_ == 0 ? 0 : kLine - written_;
+  std::memcpy(out_, buffer_.bytes + written_, head);
+  simd::stream_lines(buffer_.bytes + written_ + head, (whole - written_) / kLine, out_ + head);
+  std::memcpy(buffer_.bytes, buffer_.bytes + whole, kLine);
+  out_ += whole - written_;
+  written_ = 0;
+  filled_ -= whole;
+}
+
+void LineStreamer::finish() {
+  std::memcpy(out_, buffer_.bytes + written_, filled_ - written_);
+  finish_streaming();
+}
+
+void finish_streaming() { hwy::FlushStream(); }
+
+}  // namespace narrowcast::cpu

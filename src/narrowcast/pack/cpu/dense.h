@@ -1,0 +1,76 @@
+// The dense kernels with exact bounds: any count, and nothing touched outside the caller's memory.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "narrowcast/pack/array_ref.h"
+#include "narrowcast/pack/simd/kernels.h"
+
+namespace narrowcast::cpu {
+
+// Values that pass through intermediate buffers at a time: few enough to stay in the L1 cache.
+inline constexpr size_t kTile = 1024;
+
+// A tile of values of up to 64 bits, with the slack that any kernel needs.
+struct alignas(simd::kLine) Tile {
+  std::byte bytes[(kTile + simd::kReadSlack) * sizeof(uint64_t)];
+
+  std::byte* end() { return bytes + sizeof bytes; }
+};
+
+// Codes that are `stride` bits apart. Memory up to `end` may be read.
+struct CodeSource {
+  const std::byte* data;
+  int first_bit;
+  int stride;
+  const std::byte* end;
+
+  static CodeSource of(const ArrayRef& values, uint64_t first) {
+    return {values.bytes_at(first), 0, static_cast<int>(8 * size_of(values.dtype)),
+            values.bytes_at(values.count())};
+  }
+
+  CodeSource after(uint64_t count) const {
+    const uint64_t bit = first_bit + count * stride;
+    return {data + bit / 8, static_cast<int>(bit % 8), stride, end};
+  }
+};
+
+// Room for codes that are `stride` bits apart. Memory up to `end` may be written.
+struct CodeSink {
+  std::byte* data;
+  int stride;
+  std::byte* end;
+
+  // For a count that fills whole bytes, or is the last.
+  CodeSink after(uint64_t count) const { return {data + count * stride / 8, stride, end}; }
+};
+
+// As simd::decode and simd::encode. `scales` must be harmless up to the next whole step.
+bool decode_values(const Route& route, const CodeSource& in, size_t count,
+                   const simd::ValueScales& scales, std::byte* out, bool stream = false);
+bool encode_values(const Route& route, const std::byte* in, size_t count,
+                   const simd::ValueScales& scales, const CodeSink& out);
+
+// Sends a run of bytes to memory past the caches, in whole lines, which saves reading them first.
+class LineStreamer {
+ public:
+  explicit LineStreamer(std::byte* out);
+
+  // Room for a tile of codes, of which commit() then takes `size` bytes.
+  CodeSink room(int stride) { return {buffer_.bytes + filled_, stride, buffer_.end()}; }
+  void commit(size_t size);
+  void finish();
+
+ private:
+  Tile buffer_;  // its lines match those of the output
+  std::byte* out_;
+  size_t written_;  // bytes at the start of the buffer that are not ours to write
+  size_t filled_;
+};
+
+// Makes streamed stores visible to other threads and devices.
+void finish_streaming();
+
+}  // namespace narrowcast::cpu

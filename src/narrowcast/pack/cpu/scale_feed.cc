@@ -1,0 +1,200 @@
+#include "narrowcast/pack/cpu/scale_feed.h"
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+
+#include "narrowcast/number/text.h"
+#include "narrowcast/pack/bits.h"
+#include "narrowcast/pack/cpu/shares.h"
+
+namespace narrowcast::cpu {
+namespace {
+
+constexpr simd::Extent kNoExtent = {INFINITY, -INFINITY, true};
+
+simd::Extent join(const simd::Extent& a, const simd::Extent& b) {
+  return {std::min(a.low, b.low), std::max(a.high, b.high), a.is_finite && b.is_finite};
+}
+
+const Format& scaled_end(const Route& route) {
+  return route.to.is_scaled() ? route.to : route.from;
+}
+
+const std::byte* as_bytes(const double* numbers) {
+  return reinterpret_cast<const std::byte*>(numbers);
+}
+
+}  // namespace
+
+simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::byte* carriers) {
+  first += origin_;
+  const bool rows_cut_blocks = grid_.row % grid_.block != 0;
+  uint64_t block = grid_.block_of(first);
+  uint64_t in_row = first % grid_.row;
+  uint64_t skipped = in_row % grid_.block;
+  in_row -= skipped;
+  for (size_t at = 0; at < count; skipped = 0) {
+    const uint64_t row_rest = rows_cut_blocks ? grid_.row - in_row : ~uint64_t{0};
+    const uint64_t length = std::min(grid_.block, row_rest);
+    const size_t used = std::min<uint64_t>(length - skipped, count - at);
+    const size_t blocks = used == length ? std::min<uint64_t>(row_rest, count - at) / length : 1;
+    feed({block, first + at - skipped, length, blocks, at, used}, carriers);
+    block += blocks;
+    at += blocks * used;
+    in_row = blocks * length == row_rest ? 0 : in_row + blocks * length;
+  }
+  if (count % simd::kStep != 0) {
+    constexpr BlockScale kHarmless;
+    repeat({0, 0, 0, 1, count, simd::kStep - count % simd::kStep}, as_bytes(&kHarmless.scale),
+           as_bytes(&kHarmless.offset), ScaleType::kFloat64);
+  }
+  return {scales_.bytes, scaled_end(route_).has_offset ? offsets_.bytes : nullptr};
+}
+
+BlockScale ScaleFeed::at(size_t i) const {
+  const ScaleType type = route_.is_wide() ? ScaleType::kFloat64 : ScaleType::kFloat32;
+  const double scale = load_scale(scales_.bytes, type, i);
+  return {route_.to.is_mx() ? 1 / scale : scale,
+          scaled_end(route_).has_offset ? load_scale(offsets_.bytes, type, i) : 0};
+}
+
+void ScaleFeed::repeat(const BlockRun& run, const std::byte* scales, const std::byte* offsets,
+                       ScaleType type) {
+  const size_t at = run.at * size_of(route_.carrier);
+  simd::repeat_scales(scales, type, run.blocks, run.used, route_.is_wide(), scales_.bytes + at);
+  if (!scaled_end(route_).has_offset) return;
+  simd::repeat_scales(offsets, type, run.blocks, run.used, route_.is_wide(), offsets_.bytes + at);
+}
+
+void StoredScales::feed(const BlockRun& run, const std::byte* /*carriers*/) {
+  const Format& format = view_.format();
+  const uint64_t block = run.block - first_block_;
+  repeat(run, view_.scales().data() + block * format.scale_bytes(),
+         view_.offsets().data() + block * format.offset_bytes(), format.scale_type);
+}
+
+simd::Extent BlockSurvey::extent(uint64_t first, uint64_t count) const {
+  const size_t step = route_.decoder == Converter::kNone ? count : kTile;
+  simd::Extent extent = kNoExtent;
+  for (uint64_t done = 0; done < count; done += step) {
+    const size_t length = std::min<uint64_t>(step, count - done);
+    Tile tile;
+    const std::byte* carriers =
+        load_carriers(route_, CodeSource::of(values_, first + done), length, tile);
+    extent = join(extent, simd::find_extent(carriers, length, route_.is_wide()));
+  }
+  return extent;
+}
+
+BlockScale BlockSurvey::choose(const simd::Extent& extent, uint64_t first, uint64_t count) const {
+  BlockScale chosen;
+  const Fault fault =
+      extent.is_finite ? chooser_.choose(extent.low, extent.high, chosen) : Fault::kNotFinite;
+  if (fault == Fault::kNone) return chosen;
+  uint64_t index = first;
+  for (; index + 1 < first + count; ++index) {
+    const double value = to_double(values_.exact_at(index));
+    if (extent.is_finite ? chooser_.is_to_blame(fault, value, std::max(-extent.low, extent.high))
+                         : !std::isfinite(value)) {
+      break;
+    }
+  }
+  throw conversion_error(fault, route_.to, values_.exact_at(index)).at_index(index);
+}
+
+std::vector<BlockScale> BlockSurvey::choose_all(const BlockGrid& grid, int threads) const {
+  // A share has a slot for each block that it touches; neighbours overlap by at most one block.
+  const Shares shares(values_.count(), threads);
+  const uint64_t blocks = grid.blocks_in(0, values_.count());
+  std::vector<simd::Extent> parts(blocks + shares.size(), kNoExtent);
+  const auto for_each_part = [&](size_t share, const auto& use) {
+    const uint64_t end = shares.first(share + 1);
+    for (uint64_t first = shares.first(share); first < end;) {
+      const uint64_t block = grid.block_of(first);
+      const uint64_t count = std::min(end, grid.start_of(block + 1)) - first;
+      use(parts[block + share], block, first, count);
+      first += count;
+    }
+  };
+  shares.run([&](size_t share) {
+    for_each_part(share, [&](simd::Extent& part, uint64_t, uint64_t first, uint64_t count) {
+      part = extent(first, count);
+    });
+  });
+
+  const DefaultFloatMode mode;
+  std::vector<BlockScale> scales(blocks);
+  simd::Extent whole = kNoExtent;
+  for (size_t share = 0; share < shares.size(); ++share) {
+    for_each_part(share, [&](simd::Extent& part, uint64_t block, uint64_t first, uint64_t count) {
+      whole = join(whole, part);
+      if (first + count != grid.start_of(block + 1)) return;
+      scales[block] = choose(whole, grid.start_of(block), first + count - grid.start_of(block));
+      whole = kNoExtent;
+    });
+  }
+  return scales;
+}
+
+void ChosenScales::feed(const BlockRun& run, const std::byte* carriers) {
+  const Format& format = route_.to;
+  const size_t word = size_of(route_.carrier);
+  const bool is_whole = run.used == run.length;
+  const size_t done = is_whole ? feed_mx_groups(run, carriers) : 0;
+  if (done == run.blocks) return;
+  double scales[kTile];
+  double offsets[kTile];
+  for (size_t i = done; i < run.blocks; ++i) {
+    const std::byte* values = carriers + (run.at + i * run.length) * word;
+    const BlockScale chosen =
+        is_whole ? survey_.choose(simd::find_extent(values, run.length, route_.is_wide()),
+                                  run.start + i * run.length, run.length)
+                 : scale_of_part(run);
+    if (!out_.scales.empty() && run.block + i >= first_owned_) {
+      const uint64_t slot = run.block + i - first_block_;
+      store_scale(chosen.scale, out_.scales.data(), format.scale_type, slot);
+      if (format.has_offset)
+        store_scale(chosen.offset, out_.offsets.data(), format.scale_type, slot);
+    }
+    scales[i] = format.is_mx() ? 1 / chosen.scale : chosen.scale != 0 ? chosen.scale : 1;
+    offsets[i] = chosen.offset;
+  }
+  repeat({0, 0, 0, run.blocks - done, run.at + done * run.used, run.used}, as_bytes(scales + done),
+         as_bytes(offsets + done), ScaleType::kFloat64);
+}
+
+size_t ChosenScales::feed_mx_groups(const BlockRun& run, const std::byte* carriers) {
+  if (!route_.to.is_mx() || route_.is_wide() || run.length != kMxBlock || out_.scales.empty()) {
+    return 0;
+  }
+  const size_t blocks = run.blocks / simd::kMxGroup * simd::kMxGroup;
+  const size_t at = run.at * sizeof(float);
+  std::byte* const stored = out_.scales.data() + (run.block - first_block_);
+  const bool fine = blocks != 0 && simd::choose_mx_scales(carriers + at, blocks, survey_.top_log2(),
+                                                          stored, scales_.bytes + at);
+  return fine ? blocks : 0;
+}
+
+BlockScale ChosenScales::scale_of_part(const BlockRun& run) {
+  if (!long_blocks_.empty()) return long_blocks_[run.block];
+  if (run.block != open_block_) {
+    open_scale_ = survey_.choose(survey_.extent(run.start, run.length), run.start, run.length);
+    open_block_ = run.block;
+  }
+  return open_scale_;
+}
+
+const std::byte* load_carriers(const Route& route, const CodeSource& in, size_t count, Tile& tile) {
+  if (route.decoder == Converter::kNone) return in.data;
+  if (decode_values(route, in, count, {}, tile.bytes)) return tile.bytes;
+  // Only a uint64 with its top bit set gets here.
+  for (size_t i = 0; i < count; ++i) {
+    const double value =
+        to_double(decode(route.from, read_bits(in.data, i * in.stride, in.stride)));
+    std::memcpy(tile.bytes + i * sizeof value, &value, sizeof value);
+  }
+  return tile.bytes;
+}
+
+}  // namespace narrowcast::cpu

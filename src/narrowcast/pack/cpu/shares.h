@@ -1,0 +1,91 @@
+// How an array is shared among threads.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+
+#if defined(__x86_64__)
+#include <xmmintrin.h>
+#endif
+
+#include "narrowcast/number/portable.h"
+#include "narrowcast/pack/threads.h"
+
+namespace narrowcast::cpu {
+
+// The lanes round with the processor's own arithmetic, so a caller's choice of rounding mode or of
+// flushing subnormals would change the bits. This sets IEEE's defaults for a scope.
+class DefaultFloatMode {
+ public:
+  DefaultFloatMode() : saved_(read()) {
+    if ((saved_ & kModeBits) != 0) write(saved_ & ~kModeBits);
+  }
+  ~DefaultFloatMode() {
+    if ((saved_ & kModeBits) != 0) write(saved_);
+  }
+  DefaultFloatMode(const DefaultFloatMode&) = delete;
+  DefaultFloatMode& operator=(const DefaultFloatMode&) = delete;
+
+ private:
+#if defined(__x86_64__)
+  static constexpr uint64_t kModeBits = 0xe040;  // flush to zero, rounding, denormals are zero
+  static uint64_t read() { return _mm_getcsr(); }
+  static void write(uint64_t mode) { _mm_setcsr(static_cast<unsigned>(mode)); }
+#elif defined(__aarch64__)
+  static constexpr uint64_t kModeBits = 0x1c00000;  // flush to zero, rounding
+  static uint64_t read() {
+    uint64_t mode = 0;
+    asm volatile("mrs %0, fpcr" : "=r"(mode));
+    return mode;
+  }
+  static void write(uint64_t mode) { asm volatile("msr fpcr, %0" : : "r"(mode)); }
+#else
+  static constexpr uint64_t kModeBits = 0;
+  static uint64_t read() { return 0; }
+  static void write(uint64_t /*mode*/) {}
+#endif
+
+  uint64_t saved_;
+};
+
+// Cuts `count` things into shares of whole cache lines of any payload.
+class Shares {
+ public:
+  Shares(uint64_t count, int threads) : count_(count), length_(count) {
+    // Waking a thread costs about as much as packing this many values.
+    constexpr uint64_t kLeastShare = 1 << 17;
+    constexpr uint64_t kQuantum = 1 << 12;
+    if (threads == 1 || count < 2 * kLeastShare) return;
+    threads_ = threads > 0 ? threads : available_threads();
+    if (threads_ == 1) return;
+    // Several for each thread, so that a slow one holds nobody up.
+    length_ =
+        divide_up(std::max(kLeastShare, count / (4 * static_cast<uint64_t>(threads_))), kQuantum) *
+        kQuantum;
+    size_ = divide_up(count, length_);
+  }
+
+  size_t size() const { return size_; }
+  uint64_t first(size_t share) const { return std::min(count_, share * length_); }
+  uint64_t count(size_t share) const { return first(share + 1) - first(share); }
+
+  // Calls work(share) for each, as parallel_for does.
+  template <class Work>
+  void run(const Work& work) const {
+    const auto task = [&work](size_t share) {
+      const DefaultFloatMode mode;
+      work(share);
+    };
+    if (size_ == 1) return task(0);
+    parallel_for(size_, threads_, task);
+  }
+
+ private:
+  uint64_t count_;
+  uint64_t length_;
+  size_t size_ = 1;
+  int threads_ = 1;
+};
+
+}  // namespace narrowcast::cpu

@@ -1,0 +1,224 @@
+#include "narrowcast/pack/pack.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <numeric>
+
+#include "narrowcast/number/text.h"
+#include "narrowcast/pack/cpu/shares.h"
+#include "narrowcast/pack/cpu/transcode.h"
+#include "narrowcast/pack/cpu/varint_stream.h"
+#include "narrowcast/pack/loss.h"
+#include "narrowcast/pack/varint.h"
+
+namespace narrowcast {
+namespace {
+
+MutableBytes take(MutableBytes buffer, size_t size, const char* what) {
+  if (buffer.size() >= size) return buffer.first(size);
+  throw Error(fmt::format("{} bytes are needed for the {}, but the buffer has {}", size, what,
+                          buffer.size()));
+}
+
+const Format& checked(const Format& format, const PackOptions& options) {
+  validate(format);
+  if (format.is_mx() && options.encoding == Encoding::kVarint) {
+    throw Error(fmt::format("{} is stored dense only, not as varints", to_string(format)));
+  }
+  if (options.max_error && !(*options.max_error >= 0)) {
+    throw Error(fmt::format("max_error must be 0 or more, not {}", *options.max_error));
+  }
+  return format;
+}
+
+}  // namespace
+
+// One thread's part of a range.
+class Packer::Share {
+ public:
+  Share(const Packer& packer, uint64_t range_first, const cpu::Shares& shares, size_t share,
+        const PackedBuffers& buffers)
+      : route_(packer.route_),
+        first_(range_first + shares.first(share)),
+        count_(shares.count(share)),
+        in_(cpu::CodeSource::of(packer.values_, first_)) {
+    if (!route_.to.is_scaled()) return;
+    // A block that two shares touch is stored by the first.
+    const BlockGrid& grid = packer.grid_;
+    const uint64_t first_block = grid.block_of(range_first);
+    survey_.emplace(route_, packer.values_, packer.options_.overflow);
+    scales_.emplace(route_, grid, *survey_, packer.long_blocks_, buffers, first_block,
+                    share == 0 ? first_block : grid.block_of(first_ - 1) + 1);
+  }
+
+  void write_dense(std::byte* out, bool stream) {
+    const int width = route_.to.width;
+    cpu::transcode(route_, feed(), first_, count_, in_,
+                   {out, width, out + dense_bytes(count_, width)}, stream);
+  }
+
+  size_t measure_varints() {
+    size_t size = 0;
+    for_each_stretch([&](const std::byte* integers, size_t count) {
+      size += cpu::measure_varints(integers, count, rule());
+      return uint64_t{0};
+    });
+    return size;
+  }
+
+  size_t write_varints(MutableBytes out) {
+    cpu::VarintWriter writer(rule(), count_, out);
+    for_each_stretch(
+        [&](const std::byte* integers, size_t count) { return writer.write(integers, count); });
+    return writer.finish();
+  }
+
+ private:
+  cpu::ScaleFeed* feed() { return scales_ ? &*scales_ : nullptr; }
+
+  // Such integers go to the varint kernel as they are; the OR of the varints checks their range.
+  bool needs_no_conversion() const {
+    return route_.decoder == Converter::kNone && route_.encoder == Converter::kInteger &&
+           route_.from.is_signed == route_.to.is_signed &&
+           mode_in_effect(route_.to, route_.overflow) == AP_CHECKED;
+  }
+
+  simd::VarintRule rule() const {
+    return cpu::varint_rule(needs_no_conversion() ? route_.from : route_.to);
+  }
+
+  // Calls use(integers, count), which returns the OR of their varints.
+  template <class Use>
+  void for_each_stretch(const Use& use) {
+    if (needs_no_conversion() && use(in_.data, count_) <= route_.to.code_mask()) return;
+    const int stride = static_cast<int>(8 * cpu::varint_rule(route_.to).word_bytes());
+    for (uint64_t done = 0; done < count_; done += cpu::kTile) {
+      const size_t count = std::min<uint64_t>(cpu::kTile, count_ - done);
+      cpu::Tile codes;
+      cpu::transcode(route_, feed(), first_ + done, count, in_.after(done),
+                     {codes.bytes, stride, codes.end()}, false);
+      // Without a conversion, this loop runs only to throw for the value that was out of range.
+      if (!needs_no_conversion()) use(codes.bytes, count);
+    }
+  }
+
+  const Route& route_;
+  uint64_t first_;
+  uint64_t count_;
+  cpu::CodeSource in_;
+  std::optional<cpu::BlockSurvey> survey_;
+  std::optional<cpu::ChosenScales> scales_;
+};
+
+Packer::Packer(const ArrayRef& values, const Format& format, const PackOptions& options)
+    : values_(values),
+      format_(stored_format(checked(format, options), values.dtype)),
+      options_(options),
+      grid_(BlockGrid::of(format_, values.count(), values.shape.row_length())),
+      route_(pack_route(values.dtype, format_, options.overflow)) {
+  if (format_.is_scaled() && grid_.block > cpu::kLongBlock) {
+    long_blocks_ =
+        cpu::BlockSurvey(route_, values_, options.overflow).choose_all(grid_, options.threads);
+  }
+}
+
+PackedSizes Packer::max_sizes(uint64_t first, uint64_t count) const {
+  if (first > values_.count() || count > values_.count() - first) {
+    throw Error(fmt::format("{} values from index {} run past an array of {}", count, first,
+                            values_.count()));
+  }
+  const uint64_t blocks = format_.is_scaled() ? grid_.blocks_in(first, count) : 0;
+  return {options_.encoding == Encoding::kDense ? dense_bytes(count, format_.width)
+                                                : count * varint_size(format_.code_mask()),
+          blocks * format_.scale_bytes(), blocks * format_.offset_bytes()};
+}
+
+PackedSizes Packer::sizes(uint64_t first, uint64_t count) const {
+  PackedSizes sizes = max_sizes(first, count);
+  if (options_.encoding == Encoding::kDense || sizes.payload == count) return sizes;
+  const cpu::Shares shares(count, options_.threads);
+  std::atomic<size_t> payload = 0;
+  shares.run(
+      [&](size_t share) { payload += Share(*this, first, shares, share, {}).measure_varints(); });
+  sizes.payload = payload;
+  return sizes;
+}
+
+size_t Packer::write_payload(uint64_t first, uint64_t count, const PackedBuffers& buffers) const {
+  const cpu::Shares shares(count, options_.threads);
+  if (options_.encoding == Encoding::kDense) {
+    const MutableBytes out = take(buffers.payload, dense_bytes(count, format_.width), "payload");
+    shares.run([&](size_t share) {
+      Share(*this, first, shares, share, buffers)
+          .write_dense(out.data() + dense_bytes(shares.first(share), format_.width),
+                       out.size() >= cpu::kStreamingBytes);
+    });
+    return out.size();
+  }
+  if (shares.size() == 1) {
+    const cpu::DefaultFloatMode mode;
+    return Share(*this, first, shares, 0, buffers).write_varints(buffers.payload);
+  }
+  std::vector<size_t> starts(shares.size() + 1);
+  shares.run([&](size_t share) {
+    starts[share + 1] = Share(*this, first, shares, share, {}).measure_varints();
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  if (starts.back() > buffers.payload.size()) {
+    // One thread tells a short buffer from values that are too long because they do not fit.
+    const cpu::DefaultFloatMode mode;
+    return Share(*this, first, cpu::Shares(count, 1), 0, buffers).write_varints(buffers.payload);
+  }
+  shares.run([&](size_t share) {
+    Share(*this, first, shares, share, buffers)
+        .write_varints(buffers.payload.subspan(starts[share], starts[share + 1] - starts[share]));
+  });
+  return starts.back();
+}
+
+PackedParts Packer::write(uint64_t first, uint64_t count, const PackedBuffers& buffers) const {
+  const PackedSizes most = max_sizes(first, count);
+  const PackedBuffers out = {buffers.payload, take(buffers.scales, most.scales, "scales"),
+                             take(buffers.offsets, most.offsets, "offsets")};
+  const size_t size = count == 0 ? 0 : write_payload(first, count, out);
+  return {options_.encoding, out.payload.first(size), out.scales, out.offsets};
+}
+
+void Packer::check_error(uint64_t first, const PackedView& packed) const {
+  const Loss loss = measure_loss(values_.slice(first, packed.count()), packed, options_.threads);
+  if (loss.max_error <= *options_.max_error) return;
+  const uint64_t index = first + loss.worst_index;
+  throw Error(fmt::format("{} becomes {} in {}, an error of {:.6g}, but max_error is {}",
+                          to_string(values_.exact_at(index)),
+                          packed.at<double>(loss.worst_index, Overflow::kNative), describe(format_),
+                          loss.max_error, *options_.max_error))
+      .at_index(index);
+}
+
+PackedView Packer::pack(const PackedBuffers& buffers) const {
+  PackedView packed(format_, values_.shape, write(0, count(), buffers));
+  if (options_.max_error) check_error(0, packed);
+  return packed;
+}
+
+PackedView Packer::pack_range(uint64_t first, uint64_t count, const PackedBuffers& buffers) const {
+  PackedView packed(format_, grid_, first, count, write(first, count, buffers));
+  if (options_.max_error) check_error(first, packed);
+  return packed;
+}
+
+PackedArray pack(const ArrayRef& values, const Format& format, const PackOptions& options) {
+  const Packer packer(values, format, options);
+  const PackedSizes sizes = packer.sizes();
+  const std::shared_ptr<std::byte[]> memory = allocate_bytes(sizes.total());
+  return {packer.pack(sizes.within({memory.get(), sizes.total()})), memory};
+}
+
+PackedView pack_into(const ArrayRef& values, const Format& format, const PackedBuffers& buffers,
+                     const PackOptions& options) {
+  return Packer(values, format, options).pack(buffers);
+}
+
+}  // namespace narrowcast

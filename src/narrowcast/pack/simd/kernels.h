@@ -1,0 +1,100 @@
+// The SIMD kernels, dispatched at run time. They work on whole steps and may touch kSlack bytes
+// past their data; the code in ../cpu gives them room, and deals with what is left over.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "narrowcast/pack/lanes/route.h"
+
+namespace narrowcast::simd {
+
+inline constexpr size_t kStep = 64;  // values
+inline constexpr size_t kLine = 64;  // bytes
+inline constexpr size_t kSlack = 72;
+
+// A scale and an offset for each value, of the carrier's type. Null: none.
+struct ValueScales {
+  const std::byte* scales = nullptr;
+  const std::byte* offsets = nullptr;
+};
+
+// Codes that are `stride` bits apart, to `count` carriers. Returns false if the route's decoder
+// failed. With `stream`, `out` starts a cache line and is written past the caches.
+bool decode(const Route& route, const std::byte* in, int first_bit, int stride, size_t count,
+            const ValueScales& scales, std::byte* out, bool stream);
+
+// Carriers to codes that are `stride` bits apart: route.to's width, or 32 or 64 with arbitrary bits
+// between. A wide route has a stride of at least 32. For MX, `scales` holds reciprocals.
+bool encode(const Route& route, const std::byte* in, size_t count, const ValueScales& scales,
+            int stride, std::byte* out);
+
+// Copies whole cache lines past the caches. Both ends are aligned.
+void stream_lines(const std::byte* in, size_t lines, std::byte* out);
+
+struct Extent {
+  double low;
+  double high;
+  bool is_finite;
+};
+
+// The least and the greatest of `count` carriers, for any count but 0. Reads none beyond them.
+Extent find_extent(const std::byte* in, size_t count, bool is_wide);
+
+inline constexpr size_t kMxGroup = 16;  // blocks
+
+// The scales of whole groups of MX blocks of float32, as ScaleChooser gives them, and a reciprocal
+// for each value. Returns false if a value or a reciprocal is out of the ordinary.
+bool choose_mx_scales(const std::byte* in, size_t blocks, int top_log2, std::byte* scales,
+                      std::byte* reciprocals);
+
+// Writes each of `blocks` stored scales `length` times, as carriers.
+void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,
+                   bool is_wide, std::byte* out);
+
+struct LossSums {
+  double max_error;
+  double signal;
+  double noise;
+  uint64_t nonzero;
+  uint64_t flushed;
+};
+
+// `noise` is not finite if a value is not.
+LossSums compare(const double* before, const double* after, size_t count);
+
+// How integers become the numbers in varints.
+struct VarintRule {
+  bool is_wide = false;  // integers of 64 bits, not 32
+  bool zigzag = false;
+  bool extends_sign = false;  // protobuf's int32: a negative value takes 10 bytes
+  int width = 64;             // when writing, bits above it are dropped
+
+  size_t word_bytes() const { return is_wide ? 8 : 4; }
+};
+
+// Returns the end of the output, and ORs the numbers into `seen`.
+std::byte* write_varints(const std::byte* in, size_t count, const VarintRule& rule, std::byte* out,
+                         uint64_t& seen);
+
+// The bytes that write_varints would write, for at most 2^28 values.
+size_t measure_varints(const std::byte* in, size_t count, const VarintRule& rule);
+
+struct VarintsRead {
+  size_t bytes = 0;
+  size_t count = 0;
+  uint64_t seen = 0;  // the OR of the numbers, perhaps of a few that follow them too
+  bool too_long = false;
+};
+
+inline constexpr size_t kReadSlack = 80;  // values
+
+// Reads the varints that start within `size` bytes, up to `most` of them; neither may be 0. It may
+// write kReadSlack values more.
+VarintsRead read_varints(const std::byte* in, size_t size, size_t most, const VarintRule& rule,
+                         std::byte* out);
+
+// How many varints end within `lines` * kLine bytes.
+size_t count_varint_ends(const std::byte* in, size_t lines);
+
+}  // namespace narrowcast::simd
