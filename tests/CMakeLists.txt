@@ -12,6 +12,7 @@ function(narrowcast_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(number)
 
 add_subdirectory(pack)
