@@ -5,3 +5,15 @@ function(narrowcast_benchmark name)
   target_link_libraries(${name}_bench PRIVATE ${arg_USES} fmt::fmt)
   target_compile_options(${name}_bench PRIVATE $<$<COMPILE_LANGUAGE:CXX>:-O3>)
 endfunction()
+
+# Prefers protobuf's own package, which newer versions need for their dependencies.
+find_package(Protobuf CONFIG QUIET)
+if(NOT Protobuf_FOUND)
+  find_package(Protobuf REQUIRED)
+endif()
+
+narrowcast_benchmark(codec
+  SOURCES codec_bench.cc packed_numbers.proto
+  USES narrowcast::pack protobuf::libprotobuf)
+protobuf_generate(TARGET codec_bench)
+target_include_directories(codec_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
