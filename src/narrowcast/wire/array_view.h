@@ -26,7 +26,7 @@ class ArrayView {
  public:
   uint64_t count() const { return shape_.count(); }
   const Shape& shape() const { return shape_; }
-  size_t piece_count() const { return piece_count_; }
+  size_t piece_count() const { return records_.size(); }
 
   // In order. An Error from `visit` gets the field's name, and its index and offset are shifted
   // from the piece to the field and the message.
@@ -60,7 +60,6 @@ class ArrayView {
   const Field* field_ = nullptr;
   detail::Occurrences records_;
   Shape shape_;
-  size_t piece_count_ = 0;
   Progress progress_;
   uint64_t shape_offset_ = 0;
 };

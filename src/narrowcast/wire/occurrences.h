@@ -29,6 +29,7 @@ class Occurrences {
   void add(const Field& field, Bytes record, const std::byte* enclosing_end,
            const std::byte* origin);
 
+  size_t size() const { return size_; }
   // Null until a record is added.
   const Field* field() const { return field_; }
   // The first byte of the outermost message.
@@ -38,6 +39,7 @@ class Occurrences {
   const Field* field_ = nullptr;
   const std::byte* origin_ = nullptr;
   const std::byte* enclosing_end_ = nullptr;
+  size_t size_ = 0;
   Bytes first_;
   std::vector<Bytes> later_;
 };

@@ -1,0 +1,262 @@
+#include "narrowcast/wire/array_view.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+
+#include "narrowcast/number/format_id.h"
+#include "narrowcast/wire/codec/arrays.h"
+#include "narrowcast/wire/codec/read.h"
+#include "narrowcast/wire/codec/write.h"
+
+namespace narrowcast {
+namespace {
+
+using namespace detail;
+
+// The fields of one narrowcast.pb.Array, read as protobuf reads any message.
+struct RawPiece {
+  uint32_t format = 0;
+  uint64_t count = 0;
+  uint64_t block = 0;
+  bool is_scalar = false;
+  size_t rank = 0;
+  std::array<uint64_t, kMaxRank> extents;
+  Bytes scales, offsets, bits, varints;
+  std::shared_ptr<std::vector<std::byte>> gathered;  // varints that came in several records
+  const std::byte* payload_start;
+
+  RawPiece(Bytes body, const std::byte* origin, int depth) : payload_start(body.data()) {
+    while (!body.empty()) take(take_record(body, origin, depth), origin);
+  }
+
+  std::optional<Shape> shape() const {
+    if (rank == 0 && !is_scalar) return std::nullopt;
+    if (rank != 0 && is_scalar) throw Error("a piece is marked as a scalar, but has a shape");
+    return Shape(std::span(extents.data(), rank));
+  }
+
+ private:
+  void take(const Record& record, const std::byte* origin) {
+    switch (make_tag(record.number, record.type)) {
+      case make_tag(kPieceFormat, WireType::kVarint): format = record.value; break;
+      case make_tag(kPieceCount, WireType::kVarint): count = record.value; break;
+      case make_tag(kPieceBlock, WireType::kVarint): block = record.value; break;
+      case make_tag(kPieceScalar, WireType::kVarint): is_scalar = record.value != 0; break;
+      case make_tag(kPieceScales, WireType::kLength): scales = record.payload; break;
+      case make_tag(kPieceOffsets, WireType::kLength): offsets = record.payload; break;
+      case make_tag(kPieceBits, WireType::kLength):
+        bits = record.payload;
+        if (!bits.empty()) payload_start = bits.data();
+        break;
+      // A packed record is a run of varints, and so is the value of an unpacked one.
+      case make_tag(kPieceShape, WireType::kVarint):
+      case make_tag(kPieceShape, WireType::kLength): return add_extents(record.payload, origin);
+      case make_tag(kPieceVarints, WireType::kVarint):
+      case make_tag(kPieceVarints, WireType::kLength): return add_varints(record.payload, origin);
+      default: break;
+    }
+  }
+
+  void add_extents(Bytes run, const std::byte* origin) {
+    for (Cursor cursor(run, origin); cursor.left() != 0;) {
+      if (rank == kMaxRank) throw Error(fmt::format("the shape has over {} axes", kMaxRank));
+      extents[rank++] = cursor.varint(nullptr);
+    }
+  }
+
+  void add_varints(Bytes run, const std::byte* origin) {
+    if (run.empty()) return;
+    if (varints.empty()) {
+      varints = run;
+      payload_start = run.data();
+      return;
+    }
+    // Once they are gathered, a fault could no longer be placed, and a cut-off varint would run on.
+    if (gathered == nullptr) {
+      gathered = std::make_shared<std::vector<std::byte>>();
+      gather(varints, origin);
+    }
+    gather(run, origin);
+  }
+
+  void gather(Bytes run, const std::byte* origin) {
+    for (Cursor cursor(run, origin); cursor.left() != 0;) cursor.varint(nullptr);
+    gathered->insert(gathered->end(), run.begin(), run.end());
+    varints = *gathered;
+  }
+};
+
+Format format_of_piece(const Field& field, const RawPiece& raw) {
+  if (!accepts_id(field.format, raw.format)) {
+    const std::optional<Format> found = format_from_id(raw.format, raw.block);
+    throw Error(
+        fmt::format("the data is {}, but the schema says {}",
+                    found ? describe(*found) : fmt::format("of the unknown format {}", raw.format),
+                    describe(field.format)));
+  }
+  Format format = field.format;
+  if (!format.is_scaled()) return format;
+  format.scale_type = format_from_id(raw.format)->scale_type;
+  format.block = raw.block == 0 && format.is_mx() ? kMxBlock : raw.block;
+  return format;
+}
+
+PackedParts parts_of(const RawPiece& raw) {
+  if (!raw.bits.empty() && !raw.varints.empty()) throw Error("a piece has both bits and varints");
+  const bool is_dense = raw.varints.empty();
+  return {is_dense ? Encoding::kDense : Encoding::kVarint, is_dense ? raw.bits : raw.varints,
+          raw.scales, raw.offsets};
+}
+
+// Set bits past the last value are most likely values that the count leaves out.
+void check_padding(const PackedView& values, uint64_t payload_offset) {
+  const uint64_t used = values.count() * values.format().width % 8;
+  if (values.encoding() != Encoding::kDense || used == 0) return;
+  if (values.payload().back() >> used != std::byte{0}) {
+    throw Error(
+        Error(fmt::format("the bits after the last of {} values are not zero", values.count()))
+            .at_byte(payload_offset + values.payload().size() - 1));
+  }
+}
+
+Error shape_error(const ArrayView::Progress& progress, uint64_t found) {
+  return Error(
+      fmt::format("the shape calls for {} values, but its pieces have {}", progress.total, found));
+}
+
+// Reads the piece in `record` and advances `progress`. Returns the shape of the array that it
+// starts, unless it continues one.
+std::optional<Shape> read_piece(const Field& field, const Record& record, const std::byte* origin,
+                                int depth, ArrayView::Progress& progress, Piece& piece) try {
+  if (depth > kMaxNesting) throw_too_deep();
+  const RawPiece raw(record.payload, origin, depth);
+  Format format = format_of_piece(field, raw);
+  if (raw.count > kMaxCount)
+    throw Error(fmt::format("a count of {} is past all limits", raw.count));
+
+  std::optional<Shape> shape = raw.shape();
+  const bool is_open = progress.filled < progress.total;
+  if (shape && is_open) throw shape_error(progress, progress.filled);
+  if (!shape && !is_open) shape = Shape(raw.count);
+  if (shape) progress = {shape->count(), 0, shape->row_length()};
+  if (raw.count > progress.total - progress.filled) {
+    throw shape_error(progress, progress.filled + raw.count);
+  }
+
+  // The schema's own block size stays, wherever it gives the same blocks.
+  const BlockGrid grid = BlockGrid::of(format, progress.total, progress.row_length);
+  const bool as_declared = grid == BlockGrid::of(field.format, progress.total, progress.row_length);
+  format.block = as_declared || !format.is_scaled() ? field.format.block : grid.block;
+
+  piece.values = {PackedView(format, grid, progress.filled, raw.count, parts_of(raw)),
+                  raw.gathered};
+  piece.payload_offset = raw.payload_start - origin;
+  check_padding(piece.values, piece.payload_offset);
+  progress.filled += raw.count;
+  return shape;
+} catch (Error& error) {
+  if (!error.byte_offset()) error.at_byte(record.whole.data() - origin);
+  error.in_field(field.name);
+  throw;
+}
+
+// Arrays that protobuf merged are stacked along their first axis if the others agree, else flat.
+Shape merged(const Shape& a, const Shape& b) {
+  const bool stack = a.rank() == b.rank() && a.rank() > 1 &&
+                     std::ranges::equal(a.extents().subspan(1), b.extents().subspan(1));
+  if (stack && a[0] + b[0] >= a[0]) {
+    std::array<uint64_t, kMaxRank> extents;
+    std::ranges::copy(a.extents(), extents.begin());
+    extents[0] += b[0];
+    return Shape(std::span(extents.data(), a.rank()));
+  }
+  if (a.count() == 0) return b;
+  return b.count() == 0 ? a : Shape{a.count() + b.count()};
+}
+
+}  // namespace
+
+void ArrayView::add(const Field& field, const Record& record, const std::byte* enclosing_end,
+                    const std::byte* origin, int depth) {
+  Piece piece;
+  if (const auto shape = read_piece(field, record, origin, depth + 1, progress_, piece)) {
+    shape_offset_ = record.whole.data() - origin;
+    shape_ = in_field(field, [&] { return merged(shape_, *shape); });
+  }
+  records_.add(field, record.whole, enclosing_end, origin);
+}
+
+void ArrayView::finish(const Field& field) {
+  field_ = &field;
+  if (progress_.filled < progress_.total) {
+    throw Error(
+        shape_error(progress_, progress_.filled).in_field(field.name).at_byte(shape_offset_));
+  }
+}
+
+void ArrayView::for_each_piece(const std::function<void(const Piece&)>& visit) const {
+  Progress progress;
+  Piece piece;
+  Record record;
+  for (Occurrences::Cursor cursor(records_); cursor.next(record);) {
+    const Field& field = *records_.field();
+    read_piece(field, record, records_.origin(), 0, progress, piece);
+    try {
+      visit(piece);
+    } catch (Error& error) {
+      error.shift(piece.first, piece.payload_offset).in_field(field.name);
+      if (piece.values.owner() != nullptr && error.byte_offset()) {
+        error.at_byte(piece.payload_offset);
+      }
+      throw;
+    }
+    piece.first += piece.values.count();
+  }
+}
+
+void ArrayView::unpack(const MutableArrayRef& out, const UnpackOptions& options) const {
+  if (out.count != count()) throw_wrong_room(field_, count(), out.count);
+  for_each_piece([&](const Piece& piece) {
+    piece.values.unpack(out.slice(piece.first, piece.values.count()), options);
+  });
+}
+
+PackedArray ArrayView::packed() const {
+  if (piece_count() == 0) return field_ != nullptr ? empty_array(*field_) : PackedArray();
+  if (piece_count() == 1) {
+    PackedArray whole;
+    for_each_piece([&](const Piece& piece) {
+      const PackedArray& values = piece.values;
+      values.validate();
+      whole = {PackedView(values.format(), shape_, values.parts()), values.owner()};
+    });
+    return whole;
+  }
+  std::vector<PackedView> pieces;
+  std::vector<std::shared_ptr<const void>> owners;
+  for_each_piece([&](const Piece& piece) {
+    piece.values.validate();
+    if (piece.values.count() == 0 && !pieces.empty()) return;
+    pieces.push_back(piece.values);
+    owners.push_back(piece.values.owner());
+  });
+  return in_field(*field_, [&] { return concatenate(pieces, shape_, pieces.back().encoding()); });
+}
+
+ArrayView find_array(Bytes bytes, const Field& field) {
+  if (!field.is_array())
+    throw Error(Error("this field is not a narrow array").in_field(field.name));
+  ArrayView view;
+  for (Bytes rest = bytes; !rest.empty();) {
+    const Record record = take_record(rest, bytes.data());
+    if (record.number == field.number && record.type == WireType::kLength) {
+      view.add(field, record, bytes.data() + bytes.size(), bytes.data(), 0);
+    }
+  }
+  view.finish(field);
+  return view;
+}
+
+}  // namespace narrowcast

@@ -1,0 +1,87 @@
+// Numbers on their way between a slot, a code of the field's Format, and the wire.
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+#include <type_traits>
+
+#include "narrowcast/pack/varint.h"
+#include "narrowcast/wire/codec/traits.h"
+
+namespace narrowcast::detail {
+
+template <class T>
+using BitsOf = std::conditional_t<sizeof(T) == 1, uint8_t,
+                                  std::conditional_t<sizeof(T) == 4, uint32_t, uint64_t>>;
+
+template <NumberSlot T>
+NARROWCAST_INLINE constexpr uint64_t to_code(T value) {
+  if constexpr (NarrowSlot<T>) {
+    return value.code();
+  } else {
+    return bits_as<BitsOf<T>>(value);
+  }
+}
+
+template <NumberSlot T>
+NARROWCAST_INLINE constexpr T from_code(uint64_t code) {
+  if constexpr (NarrowSlot<T>) {
+    return T::from_code(code);
+  } else {
+    return bits_as<T>(static_cast<BitsOf<T>>(code));
+  }
+}
+
+NARROWCAST_INLINE constexpr bool is_zigzag(const Field& field) {
+  return field.type == FieldType::kSint32 || field.type == FieldType::kSint64 ||
+         (field.type == FieldType::kNarrow && field.format.is_signed_linear());
+}
+
+NARROWCAST_INLINE constexpr uint64_t to_wire(const Field& field, uint64_t code) {
+  if (field.type == FieldType::kBool) return code != 0 ? 1 : 0;
+  if (is_zigzag(field)) return zigzag(sign_extend(code, field.format.width));
+  const bool is_int32 = field.type == FieldType::kInt32 || field.type == FieldType::kEnum;
+  return is_int32 ? static_cast<uint64_t>(sign_extend(code, 32)) : code;
+}
+
+// As in protobuf, a varint that is too wide for the field is cut short.
+NARROWCAST_INLINE constexpr uint64_t from_wire(const Field& field, uint64_t value) {
+  if (field.type == FieldType::kBool) return value != 0 ? 1 : 0;
+  const uint64_t mask = field.format.code_mask();
+  return is_zigzag(field) ? static_cast<uint64_t>(unzigzag(value & mask)) & mask : value & mask;
+}
+
+// 0 for a varint.
+NARROWCAST_INLINE constexpr size_t fixed_size(const Field& field) {
+  return field.type <= FieldType::kNarrow ? 0 : field.format.width / 8U;
+}
+
+NARROWCAST_INLINE constexpr bool is_closed_enum(const Field& field) {
+  return field.type == FieldType::kEnum && field.enumeration->is_closed;
+}
+
+// Whether protobuf would put this number among the unknown fields.
+NARROWCAST_INLINE bool is_unnamed(const Field& field, uint64_t value) {
+  return is_closed_enum(field) && field.enumeration->find(static_cast<int32_t>(value)) == nullptr;
+}
+
+// The types that pack's SIMD varints take.
+template <class T>
+concept WideInteger = std::is_integral_v<T> && sizeof(T) >= 4;
+
+// Below this many values, or bytes, a call into those costs more than it saves.
+inline constexpr size_t kLeastForSimd = 16;
+
+template <class T>
+NARROWCAST_INLINE T load(const void* from) {
+  T value;
+  std::memcpy(&value, from, sizeof(T));
+  return value;
+}
+
+template <class T>
+NARROWCAST_INLINE void store(T value, void* to) {
+  std::memcpy(to, &value, sizeof(T));
+}
+
+}  // namespace narrowcast::detail

@@ -1,0 +1,351 @@
+// Decoding. A message's fields are tried in order of their numbers, which is how nearly all writers
+// put them, so that one sweep with a well-predicted comparison each reads the whole message.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "narrowcast/wire/array_view.h"
+#include "narrowcast/wire/codec/cursor.h"
+#include "narrowcast/wire/codec/text.h"
+#include "narrowcast/wire/options.h"
+
+namespace narrowcast {
+
+template <class T>
+class Repeated;
+
+namespace detail {
+
+struct Input {
+  const std::byte* origin;
+  const DecodeOptions& options;
+  bool is_checked = false;  // a view's element is read again, so what lies within it is sound
+};
+
+[[noreturn]] void throw_too_deep_at(uint64_t offset);
+[[noreturn]] void throw_wrong_room(const Field* field, uint64_t count, uint64_t room);
+[[noreturn]] void throw_outside_type(const Field& field, uint64_t varint, uint64_t offset);
+
+// Adds the first record of `rest` to `unknown`, if that is not null, and returns its end.
+const std::byte* skip_record(Bytes rest, const std::byte* origin, int depth, std::string* unknown);
+void keep_varint(const Field& field, uint64_t value, std::string* unknown);
+// Whether `entry` is of a map whose values are a closed enum, and has one without a name.
+bool has_unnamed_value(const Field& field, Bytes entry, const std::byte* origin, int depth);
+// How many numbers a packed record holds. Its varints are not yet known to be short enough.
+size_t count_packed(const Field& field, Bytes payload, const std::byte* origin);
+
+// An owning message collects the pieces of an array in an ArrayView, which its slot keeps as its
+// owner until finish_array joins them.
+ArrayView& pieces_of(PackedArray& slot);
+inline ArrayView& pieces_of(ArrayView& slot) { return slot; }
+void finish_array(const Field& field, PackedArray& slot, const DecodeOptions& options);
+
+// Reads the `out.size()` numbers of a packed record.
+template <class T>
+void read_packed(const Field& field, Bytes payload, const std::byte* origin, std::span<T> out) {
+  if (fixed_size(field) != 0) return copy_text(text_of(payload), out.data());
+  if constexpr (WideInteger<T>) {
+    try {
+      if (out.size() >= kLeastForSimd) return read_varints(payload, is_zigzag(field), out);
+    } catch (Error& error) {
+      error.shift(0, payload.data() - origin).in_field(field.name);
+      throw;
+    }
+  }
+  Cursor cursor(payload, origin);
+  for (T& value : out) value = from_code<T>(from_wire(field, cursor.varint(&field)));
+}
+
+template <class T>
+void append_packed(const Field& field, Bytes payload, const std::byte* origin, std::vector<T>& list,
+                   std::string* unknown) {
+  if constexpr (!std::same_as<T, bool>) {
+    if (!is_closed_enum(field)) {
+      const size_t before = list.size();
+      list.resize(before + count_packed(field, payload, origin));
+      return read_packed(field, payload, origin, std::span(list).subspan(before));
+    }
+  }
+  for (Cursor cursor(payload, origin); cursor.left() != 0;) {
+    const uint64_t value = cursor.varint(&field);
+    if (is_unnamed(field, value)) {
+      keep_varint(field, value, unknown);
+    } else {
+      list.push_back(from_code<T>(from_wire(field, value)));
+    }
+  }
+}
+
+template <class M>
+M make_message(const Layout& layout) {
+  if constexpr (std::same_as<M, Message>) {
+    return M(layout);
+  } else {
+    return M{};
+  }
+}
+
+template <class M>
+void clear_oneof(const Layout& layout, M& message, int oneof) {
+  const auto clear = [oneof]<class Slot>(const Field& field, Slot& slot) {
+    if constexpr (OptionalSlot<Slot>) {
+      if (field.oneof == oneof) slot.reset();
+    }
+  };
+  Traits<M>::for_each(layout, clear, message);
+}
+
+template <class M>
+void read_nested(const Field& field, M& message, Bytes body, const Input& input, int depth,
+                 std::optional<uint64_t> index = {});
+
+// Reads the records of one message body into the slots of `message`.
+template <class M>
+class Reader {
+ public:
+  NARROWCAST_INLINE Reader(const Layout& layout, M& message, Bytes body, const Input& input,
+                           int depth)
+      : layout_(layout),
+        message_(message),
+        input_(input),
+        depth_(depth),
+        cursor_(body, input.origin) {
+    advance();
+  }
+
+  NARROWCAST_INLINE bool is_done() const { return tag_ == Cursor::kEnd; }
+  NARROWCAST_INLINE uint32_t field_number() const { return static_cast<uint32_t>(tag_ >> 3); }
+  NARROWCAST_INLINE const std::byte* position() const { return record_; }
+
+  NARROWCAST_INLINE bool is_at(const Field& field) const {
+    return tag_ == make_tag(field.number, field.wire_type()) ||
+           (field.is_repeated() && tag_ == make_tag(field.number, WireType::kLength));
+  }
+
+  // Reads the next records, if they are of `field`.
+  template <class Slot>
+  NARROWCAST_INLINE void operator()(const Field& field, Slot& slot) {
+    if (!__builtin_expect_with_probability(is_at(field), 1, 0.9)) return;
+    do {
+      read(field, slot);
+      advance();
+    } while (field.is_repeated() && is_at(field));
+  }
+
+  NARROWCAST_INLINE void skip() {
+    cursor_.at = skip_record({record_, cursor_.end}, input_.origin, depth_, unknown());
+    advance();
+  }
+
+ private:
+  NARROWCAST_INLINE void advance() {
+    record_ = cursor_.at;
+    tag_ = cursor_.tag();
+  }
+
+  NARROWCAST_INLINE std::string* unknown() {
+    if constexpr (KeepsUnknown<M>) return &message_.unknown_fields;
+    return nullptr;
+  }
+
+  NARROWCAST_INLINE Bytes record() const { return {record_, cursor_.at}; }
+  NARROWCAST_INLINE bool is_packed() const {
+    return static_cast<WireType>(tag_ & 7) == WireType::kLength;
+  }
+
+  // The value in `slot`, which is made present if it can be absent.
+  template <class Slot>
+  NARROWCAST_INLINE auto& engage(const Field& field, Slot& slot) {
+    if constexpr (OptionalSlot<Slot>) {
+      if (!slot.has_value()) {
+        // A Message sees to its oneofs itself.
+        if constexpr (!std::same_as<M, Message>) {
+          if (field.oneof >= 0) clear_oneof(layout_, message_, field.oneof);
+        }
+        slot.emplace();
+      }
+      return *slot;
+    } else {
+      return slot;
+    }
+  }
+
+  // False for a number that a closed enum does not name.
+  NARROWCAST_INLINE bool read_code(const Field& field, uint64_t& code) {
+    const std::byte* start = cursor_.at;
+    const uint64_t value = cursor_.number(field);
+    if (field.type == FieldType::kNarrow && value > field.format.code_mask()) {
+      throw_outside_type(field, value, start - input_.origin);
+    }
+    code = from_wire(field, value);
+    if (!is_unnamed(field, value)) return true;
+    keep_varint(field, value, unknown());
+    return false;
+  }
+
+  NARROWCAST_INLINE std::string_view read_text(const Field& field) {
+    const std::string_view text = text_of(cursor_.delimited(&field));
+    check_text(field, text, input_.origin);
+    return text;
+  }
+
+  // False for a map's entry that belongs among the unknown fields.
+  NARROWCAST_INLINE bool read_body(const Field& field, Bytes& body) {
+    body = cursor_.delimited(&field);
+    if (!field.is_map() || !has_unnamed_value(field, body, input_.origin, depth_ + 1)) return true;
+    skip_record(record(), input_.origin, depth_, unknown());
+    return false;
+  }
+
+  // A single field, with or without presence.
+  template <class Slot>
+  NARROWCAST_INLINE void read(const Field& field, Slot& slot) {
+    using T = std::remove_reference_t<decltype(engage(field, slot))>;
+    if constexpr (NumberSlot<T>) {
+      uint64_t code = 0;
+      if (read_code(field, code)) engage(field, slot) = from_code<T>(code);
+    } else if constexpr (TextSlot<T>) {
+      const std::string_view text = read_text(field);
+      assign_text(text, engage(field, slot));
+    } else {
+      const Bytes body = cursor_.delimited(&field);
+      read_nested(field, engage(field, slot), body, input_, depth_ + 1);
+    }
+  }
+
+  template <class T>
+  NARROWCAST_INLINE void read(const Field& field, std::vector<T>& list) {
+    if constexpr (NumberSlot<T>) {
+      uint64_t code = 0;
+      if (is_packed()) {
+        append_packed(field, cursor_.delimited(&field), input_.origin, list, unknown());
+      } else if (read_code(field, code)) {
+        list.push_back(from_code<T>(code));
+      }
+    } else if constexpr (TextSlot<T>) {
+      list.emplace_back(read_text(field));
+    } else if (Bytes body; read_body(field, body)) {
+      list.push_back(make_message<T>(*field.message));
+      read_nested(field, list.back(), body, input_, depth_ + 1, list.size() - 1);
+    }
+  }
+
+  template <MapSlot Map>
+  NARROWCAST_INLINE void read(const Field& field, Map& map) {
+    if (Bytes body; read_body(field, body)) {
+      MapEntry<typename Map::key_type, typename Map::mapped_type> entry;
+      read_nested(field, entry, body, input_, depth_ + 1, map.size());
+      map.insert_or_assign(std::move(entry.key), std::move(entry.value));
+    }
+  }
+
+  // A view only counts the elements, and checks those that could be unsound.
+  template <class T>
+  NARROWCAST_INLINE void read(const Field& field, Repeated<T>& list) {
+    size_t count = 1;
+    if constexpr (NumberSlot<T>) {
+      uint64_t code = 0;
+      count = is_packed() ? count_packed(field, cursor_.delimited(&field), input_.origin)
+                          : read_code(field, code);
+    } else if constexpr (TextSlot<T>) {
+      read_text(field);
+    } else if (Bytes body; !read_body(field, body)) {
+      count = 0;
+    } else if (!input_.is_checked) {
+      T element{};
+      read_nested(field, element, body, input_, depth_ + 1, list.size());
+    }
+    list.records_.add(field, record(), cursor_.end, input_.origin);
+    list.size_ += count;
+  }
+
+  template <class Array>
+  requires std::same_as<Array, PackedArray> || std::same_as<Array, ArrayView> NARROWCAST_INLINE void
+  read(const Field& field, Array& array) {
+    const Bytes body = cursor_.delimited(&field);
+    pieces_of(array).add(field, {field.number, WireType::kLength, 0, body, record()}, cursor_.end,
+                         input_.origin, depth_);
+  }
+
+  const Layout& layout_;
+  M& message_;
+  const Input& input_;
+  int depth_;
+  Cursor cursor_;
+  const std::byte* record_ = nullptr;
+  uint64_t tag_ = 0;
+};
+
+template <class M>
+NARROWCAST_INLINE void read_fields(const Layout& layout, M& message, Bytes body, const Input& input,
+                                   int depth) {
+  Reader<M> reader(layout, message, body, input, depth);
+  while (!reader.is_done()) {
+    const std::byte* before = reader.position();
+    Traits<M>::for_each(layout, reader, message);
+    if (reader.position() == before) reader.skip();
+  }
+}
+
+void read_fields(const Layout& layout, Message& message, Bytes body, const Input& input, int depth);
+
+// Any later record may merge into a single message, so its arrays and required fields are judged
+// only when the outermost message, or the element of a repeated field, has been read.
+struct Finisher {
+  const DecodeOptions& options;
+
+  template <class M>
+  NARROWCAST_INLINE void finish(const Layout& layout, M& message) {
+    if (layout.needs_finish) Traits<M>::for_each(layout, *this, message);
+  }
+
+  template <class Slot>
+  void operator()(const Field& field, Slot& slot) {
+    if constexpr (std::same_as<Slot, PackedArray>) {
+      finish_array(field, slot, options);
+    } else if constexpr (std::same_as<Slot, ArrayView>) {
+      slot.finish(field);
+    } else if constexpr (OptionalSlot<Slot>) {
+      if (slot.has_value()) return (*this)(field, *slot);
+      if (field.label == Label::kRequired) throw_missing(field);
+    } else if constexpr (std::same_as<Slot, std::monostate>) {
+      if (field.label == Label::kRequired) throw_missing(field);
+    } else if constexpr (MessageSlot<Slot>) {
+      try {
+        finish(*field.message, slot);
+      } catch (Error& error) {
+        name_element(error, field, {});
+        throw;
+      }
+    }
+  }
+};
+
+template <class M>
+void read_nested(const Field& field, M& message, Bytes body, const Input& input, int depth,
+                 std::optional<uint64_t> index) {
+  try {
+    if (depth > kMaxNesting) throw_too_deep_at(body.data() - input.origin);
+    read_fields(*field.message, message, body, input, depth);
+    if (field.is_repeated()) Finisher{input.options}.finish(*field.message, message);
+  } catch (Error& error) {
+    name_element(error, field, index);
+    throw;
+  }
+}
+
+// Into a message that is empty.
+template <class M>
+NARROWCAST_INLINE void decode(const Layout& layout, M& message, Bytes bytes,
+                              const DecodeOptions& options) {
+  if (bytes.size() > kMaxMessageBytes) throw_too_large(bytes.size());
+  read_fields(layout, message, bytes, Input{bytes.data(), options}, 0);
+  Finisher{options}.finish(layout, message);
+}
+
+}  // namespace detail
+}  // namespace narrowcast

@@ -1,0 +1,389 @@
+// Encoding, in two passes: a Sizer checks and measures the fields, and an Emitter writes them with
+// no check of its own. Every length is thus known before its bytes, and nothing is moved.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <variant>
+#include <vector>
+
+#include "narrowcast/wire/codec/text.h"
+#include "narrowcast/wire/options.h"
+#include "narrowcast/wire/record.h"
+
+namespace narrowcast::detail {
+
+[[noreturn]] void throw_too_deep();
+[[noreturn]] void throw_short_buffer(uint64_t needed, size_t room);
+// Throws Error if two of `set` are members of one oneof.
+void check_oneofs(const Layout& layout, std::span<const Field* const> set);
+
+// The lengths that the Sizer found, in the order in which the Emitter wants them.
+class Plan {
+ public:
+  NARROWCAST_INLINE explicit Plan(const EncodeOptions& options) : options_(options) {}
+
+  const EncodeOptions& options() const { return options_; }
+
+  size_t reserve() {
+    if (count_ >= kInPlace) further_.push_back(0);
+    return count_++;
+  }
+  uint64_t set(size_t index, uint64_t length) {
+    if (length > kMaxMessageBytes) throw_too_large(length);
+    return at(index) = static_cast<uint32_t>(length);
+  }
+  uint64_t push(uint64_t length) { return set(reserve(), length); }
+  uint32_t take() { return at(taken_++); }
+  void rewind() { taken_ = 0; }
+
+ private:
+  static constexpr size_t kInPlace = 256;
+
+  uint32_t& at(size_t index) {
+    return index < kInPlace ? in_place_[index] : further_[index - kInPlace];
+  }
+
+  const EncodeOptions& options_;
+  size_t count_ = 0;
+  size_t taken_ = 0;
+  std::vector<uint32_t> further_;
+  uint32_t in_place_[kInPlace];
+};
+
+uint64_t measure_array(const Field& field, const PackedView& array);
+uint64_t measure_array(const Field& field, const ArraySource& array, Plan& plan);
+std::byte* emit_array(const Field& field, const PackedView& array, std::byte* out);
+std::byte* emit_array(const Field& field, const ArraySource& array, Plan& plan, std::byte* out);
+
+NARROWCAST_INLINE constexpr size_t tag_size(const Field& field) {
+  return varint_size(field.number << 3);
+}
+
+NARROWCAST_INLINE constexpr uint64_t delimited_size(const Field& field, uint64_t length) {
+  return tag_size(field) + varint_size(length) + length;
+}
+
+// Without its tag.
+NARROWCAST_INLINE constexpr size_t number_size(const Field& field, uint64_t code) {
+  return fixed_size(field) != 0 ? fixed_size(field) : varint_size(to_wire(field, code));
+}
+
+// An entry of a std::map, as a message that refers to its key and value.
+template <class Pair>
+NARROWCAST_INLINE auto entry_of(const Pair& pair) {
+  return MapEntry<decltype((pair.first)), decltype((pair.second))>{pair.first, pair.second};
+}
+
+template <class M>
+uint64_t measure_nested(const Field& field, const M& message, Plan& plan, int depth,
+                        std::optional<uint64_t> index = {});
+template <class M>
+std::byte* emit_nested(const Field& field, const M& message, Plan& plan, std::byte* out,
+                       std::optional<uint64_t> index = {});
+template <class List>
+uint64_t measure_list(const Field& field, const List& list, Plan& plan, int depth);
+template <class List>
+std::byte* emit_list(const Field& field, const List& list, Plan& plan, std::byte* out);
+
+// Adds up the single numbers, the most that they could take, and all else, each by itself. What a
+// caller does not use is never computed.
+struct Sizer {
+  Plan& plan;
+  int depth = 0;
+  uint64_t numbers = 0;
+  uint64_t most_numbers = 0;
+  uint64_t others = 0;
+  uint64_t oneofs_seen = 0;  // modulo 64
+  bool may_clash = false;
+
+  template <NumberSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field, T value) {
+    most_numbers += tag_size(field) + kMaxVarintBytes;
+    numbers += size_of(field, to_code(value));
+  }
+  template <TextSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field, const T& text) {
+    if (field.label == Label::kImplicit && text.empty()) return;
+    check_text(field, text);
+    others += delimited_size(field, text.size());
+  }
+  template <MessageSlot M>
+  NARROWCAST_INLINE void operator()(const Field& field, const M& message) {
+    others += measure_nested(field, message, plan, depth + 1);
+  }
+  template <OptionalSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field, const T& slot) {
+    if (!slot.has_value()) return (*this)(field, std::monostate());
+    if (field.oneof >= 0) {
+      const uint64_t bit = uint64_t{1} << (field.oneof % 64);
+      may_clash |= (oneofs_seen & bit) != 0;
+      oneofs_seen |= bit;
+    }
+    (*this)(field, *slot);
+  }
+  NARROWCAST_INLINE void operator()(const Field& field, std::monostate) {
+    if (field.label == Label::kRequired) throw_missing(field);
+  }
+  template <class T>
+  requires ListSlot<T> || MapSlot<T> NARROWCAST_INLINE void operator()(const Field& field,
+                                                                       const T& list) {
+    if (!list.empty()) others += measure_list(field, list, plan, depth);
+  }
+  NARROWCAST_INLINE void operator()(const Field& field, const PackedArray& array) {
+    others += measure_array(field, array);
+  }
+  NARROWCAST_INLINE void operator()(const Field& field, const ArraySource& array) {
+    others += measure_array(field, array, plan);
+  }
+
+  NARROWCAST_INLINE static size_t size_of(const Field& field, uint64_t code) {
+    if (field.label == Label::kImplicit && code == 0) return 0;
+    return tag_size(field) + number_size(field, code);
+  }
+};
+
+struct Emitter {
+  Plan& plan;
+  std::byte* out;
+
+  NARROWCAST_INLINE void varint(uint64_t value) { out = write_varint(value, out); }
+  NARROWCAST_INLINE void tag(const Field& field, WireType type) {
+    varint(make_tag(field.number, type));
+  }
+  NARROWCAST_INLINE void head(const Field& field, uint64_t length) {
+    tag(field, WireType::kLength);
+    varint(length);
+  }
+  NARROWCAST_INLINE void number(const Field& field, uint64_t code) {
+    if (fixed_size(field) == 0) return varint(to_wire(field, code));
+    if (fixed_size(field) == 4) store(static_cast<uint32_t>(code), out);
+    if (fixed_size(field) == 8) store(code, out);
+    out += fixed_size(field);
+  }
+  NARROWCAST_INLINE void raw(std::string_view bytes) {
+    copy_text(bytes, out);
+    out += bytes.size();
+  }
+
+  template <NumberSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field, T value) {
+    if (field.label == Label::kImplicit && to_code(value) == 0) return;
+    tag(field, field.wire_type());
+    number(field, to_code(value));
+  }
+  template <TextSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field, const T& slot) {
+    const std::string_view text = slot;
+    if (field.label == Label::kImplicit && text.empty()) return;
+    head(field, text.size());
+    raw(text);
+  }
+  template <MessageSlot M>
+  NARROWCAST_INLINE void operator()(const Field& field, const M& message) {
+    out = emit_nested(field, message, plan, out);
+  }
+  template <OptionalSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field, const T& slot) {
+    if (slot.has_value()) (*this)(field, *slot);
+  }
+  NARROWCAST_INLINE void operator()(const Field&, std::monostate) {}
+  template <class T>
+  requires ListSlot<T> || MapSlot<T> NARROWCAST_INLINE void operator()(const Field& field,
+                                                                       const T& list) {
+    if (!list.empty()) out = emit_list(field, list, plan, out);
+  }
+  NARROWCAST_INLINE void operator()(const Field& field, const PackedArray& array) {
+    out = emit_array(field, array, out);
+  }
+  NARROWCAST_INLINE void operator()(const Field& field, const ArraySource& array) {
+    out = emit_array(field, array, plan, out);
+  }
+};
+
+template <class M>
+[[gnu::cold]] void check_oneofs_of(const Layout& layout, const M& message) {
+  std::vector<const Field*> set;
+  const auto note = [&]<class Slot>(const Field& field, const Slot& slot) {
+    if constexpr (OptionalSlot<Slot>) {
+      if (slot.has_value() && field.oneof >= 0) set.push_back(&field);
+    }
+  };
+  Traits<M>::for_each(layout, note, message);
+  check_oneofs(layout, set);
+}
+
+template <class M>
+NARROWCAST_INLINE Sizer measure_fields(const Layout& layout, const M& message, Plan& plan,
+                                       int depth) {
+  Sizer sizer{plan, depth};
+  Traits<M>::for_each(layout, sizer, message);
+  if (sizer.may_clash) check_oneofs_of(layout, message);
+  if constexpr (KeepsUnknown<M>) sizer.others += message.unknown_fields.size();
+  return sizer;
+}
+
+template <class M>
+NARROWCAST_INLINE std::byte* emit_fields(const Layout& layout, const M& message, Plan& plan,
+                                         std::byte* out) {
+  Emitter emitter{plan, out};
+  Traits<M>::for_each(layout, emitter, message);
+  if constexpr (KeepsUnknown<M>) {
+    if (!message.unknown_fields.empty()) emitter.raw(message.unknown_fields);
+  }
+  return emitter.out;
+}
+
+template <class M>
+uint64_t measure_nested(const Field& field, const M& message, Plan& plan, int depth,
+                        std::optional<uint64_t> index) {
+  try {
+    if (depth > kMaxNesting) throw_too_deep();
+    const size_t place = plan.reserve();
+    const Sizer sizer = measure_fields(*field.message, message, plan, depth);
+    return delimited_size(field, plan.set(place, sizer.numbers + sizer.others));
+  } catch (Error& error) {
+    name_element(error, field, index);
+    throw;
+  }
+}
+
+template <class M>
+std::byte* emit_nested(const Field& field, const M& message, Plan& plan, std::byte* out,
+                       std::optional<uint64_t> index) {
+  try {
+    Emitter emitter{plan, out};
+    emitter.head(field, plan.take());
+    return emit_fields(*field.message, message, plan, emitter.out);
+  } catch (Error& error) {
+    name_element(error, field, index);
+    throw;
+  }
+}
+
+// The bytes of a list's numbers, without tags.
+template <class List>
+uint64_t numbers_size(const Field& field, const List& list) {
+  using T = typename List::value_type;
+  if (fixed_size(field) != 0) return list.size() * fixed_size(field);
+  if constexpr (WideInteger<T>) {
+    if (list.size() >= kLeastForSimd) return varints_size<T>(list, is_zigzag(field));
+  }
+  uint64_t size = 0;
+  for (const T value : list) size += number_size(field, to_code(value));
+  return size;
+}
+
+template <class List>
+void emit_packed(const Field& field, const List& list, Emitter& emitter) {
+  using T = typename List::value_type;
+  const size_t length = emitter.plan.take();
+  emitter.head(field, length);
+  if constexpr (sizeof(T) >= 4) {
+    if (fixed_size(field) != 0) return emitter.raw(text_of(std::as_bytes(std::span(list))));
+  }
+  if constexpr (WideInteger<T>) {
+    if (list.size() >= kLeastForSimd) {
+      emitter.out += write_varints<T>(list, is_zigzag(field), {emitter.out, length});
+      return;
+    }
+  }
+  for (const T value : list) emitter.number(field, to_code(value));
+}
+
+template <class List>
+uint64_t measure_list(const Field& field, const List& list, Plan& plan, int depth) {
+  using T = typename List::value_type;
+  if constexpr (NumberSlot<T>) {
+    const uint64_t size = numbers_size(field, list);
+    if (field.is_packed) return delimited_size(field, plan.push(size));
+    return size + list.size() * tag_size(field);
+  } else {
+    Sizer sizer{plan, depth};
+    [[maybe_unused]] uint64_t index = 0;
+    for (const T& element : list) {
+      if constexpr (MapSlot<List>) {
+        sizer.others += measure_nested(field, entry_of(element), plan, depth + 1, index++);
+      } else if constexpr (MessageSlot<T>) {
+        sizer.others += measure_nested(field, element, plan, depth + 1, index++);
+      } else {
+        sizer(field, element);
+      }
+    }
+    return sizer.others;
+  }
+}
+
+template <class List>
+std::byte* emit_list(const Field& field, const List& list, Plan& plan, std::byte* out) {
+  using T = typename List::value_type;
+  Emitter emitter{plan, out};
+  if constexpr (NumberSlot<T>) {
+    if (field.is_packed) {
+      emit_packed(field, list, emitter);
+      return emitter.out;
+    }
+  }
+  [[maybe_unused]] uint64_t index = 0;
+  for (const T& element : list) {
+    if constexpr (MapSlot<List>) {
+      emitter.out = emit_nested(field, entry_of(element), plan, emitter.out, index++);
+    } else if constexpr (MessageSlot<T>) {
+      emitter.out = emit_nested(field, element, plan, emitter.out, index++);
+    } else {
+      emitter(field, element);
+    }
+  }
+  return emitter.out;
+}
+
+template <class M>
+NARROWCAST_INLINE size_t measure(const Layout& layout, const M& message, Plan& plan) {
+  const Sizer sizer = measure_fields(layout, message, plan, 0);
+  const uint64_t size = sizer.numbers + sizer.others;
+  if (size > kMaxMessageBytes) throw_too_large(size);
+  return size;
+}
+
+// For a buffer so tight that the single numbers have to be measured too.
+template <class M>
+[[gnu::noinline]] void check_room(const Layout& layout, const M& message, uint64_t others,
+                                  size_t room) {
+  uint64_t size = others;
+  const auto add = [&]<class Slot>(const Field& field, const Slot& slot) {
+    if constexpr (NumberSlot<Slot>) {
+      size += Sizer::size_of(field, to_code(slot));
+    } else if constexpr (OptionalSlot<Slot>) {
+      if constexpr (NumberSlot<typename Slot::value_type>) {
+        if (slot.has_value()) size += Sizer::size_of(field, to_code(*slot));
+      }
+    }
+  };
+  Traits<M>::for_each(layout, add, message);
+  if (size > kMaxMessageBytes) throw_too_large(size);
+  if (size > room) throw_short_buffer(size, room);
+}
+
+template <class M>
+NARROWCAST_INLINE size_t encode_into(const Layout& layout, const M& message, MutableBytes out,
+                                     const EncodeOptions& options) {
+  Plan plan(options);
+  const Sizer sizer = measure_fields(layout, message, plan, 0);
+  const uint64_t most = sizer.most_numbers + sizer.others;
+  if (most > out.size() || most > kMaxMessageBytes) {
+    check_room(layout, message, sizer.others, out.size());
+  }
+  return emit_fields(layout, message, plan, out.data()) - out.data();
+}
+
+template <class M>
+NARROWCAST_INLINE std::vector<std::byte> encode(const Layout& layout, const M& message,
+                                                const EncodeOptions& options) {
+  Plan plan(options);
+  std::vector<std::byte> bytes(measure(layout, message, plan));
+  emit_fields(layout, message, plan, bytes.data());
+  return bytes;
+}
+
+}  // namespace narrowcast::detail

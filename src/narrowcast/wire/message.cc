@@ -1,0 +1,302 @@
+#include "narrowcast/wire/message.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "narrowcast/wire/codec/compare.h"
+#include "narrowcast/wire/codec/slot.h"
+
+namespace narrowcast {
+namespace {
+
+using Access = detail::DynamicAccess;
+using ArrayVisit = std::function<void(Message&, const Field&, const std::string&)>;
+
+void expect(bool is_right_kind, const Field& field, std::string_view kind) {
+  if (is_right_kind) return;
+  const bool says_repeated = field.is_repeated() && !field.is_map();
+  throw Error(Error(fmt::format("this field is {}{}, not {}", says_repeated ? "repeated " : "",
+                                type_name(field), kind))
+                  .in_field(field.name));
+}
+
+void expect_number(const Field& field) {
+  expect(field.is_number() && !field.is_repeated(), field, "one number");
+}
+void expect_text(const Field& field) {
+  expect(field.is_text() && !field.is_repeated(), field, "one string");
+}
+void expect_message(const Field& field) {
+  expect(field.type == FieldType::kMessage && !field.is_repeated(), field, "one message");
+}
+void expect_numbers(const Field& field) {
+  expect(field.is_number() && field.is_repeated(), field, "a list of ordinary numbers");
+}
+void expect_texts(const Field& field) {
+  expect(field.is_text() && field.is_repeated(), field, "a list of strings");
+}
+void expect_messages(const Field& field) {
+  expect(field.type == FieldType::kMessage && field.is_repeated(), field, "a list of messages");
+}
+void expect_array(const Field& field) { expect(field.is_array(), field, "a narrow array"); }
+
+template <class T>
+std::span<const T> list_of(const Message& message, const Field& field) {
+  const auto* list = Access::find<std::vector<T>>(message, field);
+  return list != nullptr ? std::span<const T>(*list) : std::span<const T>();
+}
+
+bool key_is_less(const Message* a, const Message* b) {
+  const Field& key = a->layout().fields[0];
+  if (key.is_text()) return a->text(key) < b->text(key);
+  const uint64_t bias = key.format.is_signed ? key.format.sign_bit() : 0;
+  return (a->code(key) ^ bias) < (b->code(key) ^ bias);
+}
+
+// An absent key or value is the same as its default.
+bool same_entry(const Message* a, const Message* b) {
+  if (key_is_less(a, b) || key_is_less(b, a)) return false;
+  const Field& value = a->layout().fields[1];
+  if (value.is_number()) return a->code(value) == b->code(value);
+  if (value.is_text()) return a->text(value) == b->text(value);
+  const Message empty(*value.message);
+  return (a->has(value) ? *a->message(value) : empty) ==
+         (b->has(value) ? *b->message(value) : empty);
+}
+
+bool same_field(const Message& a, const Message& b, const Field& field) {
+  if (!a.has(field) || !b.has(field)) return a.has(field) == b.has(field);
+  if (field.is_map()) {
+    return std::ranges::equal(a.map_entries(field), b.map_entries(field), same_entry);
+  }
+  const auto same_as_b = [&]<class T>(const T& held) {
+    return detail::same(held, *Access::find<T>(b, field));
+  };
+  return std::visit(same_as_b, Access::slot_of(a, field).value);
+}
+
+void visit_arrays(Message& message, const std::string& prefix, const ArrayVisit& visit) {
+  for (const Field& field : message.layout().fields) {
+    const std::string_view name = field.name;
+    if (field.is_array()) visit(message, field, prefix + std::string(name));
+    if (field.type != FieldType::kMessage || !field.message->needs_finish) continue;
+    if (field.is_repeated()) {
+      size_t index = 0;
+      for (Message& element : message.mutable_messages(field)) {
+        visit_arrays(element, fmt::format("{}{}[{}].", prefix, name, index++), visit);
+      }
+    } else if (message.has(field) || message.layout().is_map_entry) {
+      visit_arrays(message.mutable_message(field), fmt::format("{}{}.", prefix, name), visit);
+    }
+  }
+}
+
+}  // namespace
+
+size_t Access::index_of(const Message& message, const Field& field) {
+  // Generated code holds copies of a Layout's Fields, so the address alone does not tell.
+  const Layout& layout = message.layout();
+  const Field* own = layout.find(field.number);
+  if (own != &field &&
+      (own == nullptr || own->name != field.name || own->type != field.type ||
+       own->label != field.label || own->format != field.format || own->message != field.message)) {
+    throw Error(fmt::format("{} is not a field of this {}", field.name, layout.name));
+  }
+  return own - layout.fields.data();
+}
+
+const detail::Slot& Access::slot_of(const Message& message, const Field& field) {
+  static const Slot kAbsent;
+  const size_t index = index_of(message, field);
+  return message.slots_.empty() ? kAbsent : message.slots_[index];
+}
+
+detail::Slot& Access::slot_of(Message& message, const Field& field) {
+  const size_t index = index_of(message, field);
+  if (message.slots_.empty()) message.slots_.resize(message.layout().fields.size());
+  return message.slots_[index];
+}
+
+void Access::clear_oneof(Message& message, int oneof) {
+  for (const Field& field : message.layout().fields) {
+    if (field.oneof == oneof) message.clear(field);
+  }
+}
+
+Message::Message(const Layout& layout) : layout_(&layout) {}
+Message::Message(const Message& other) = default;
+Message::Message(Message&& other) noexcept = default;
+Message& Message::operator=(const Message& other) { return *this = Message(other); }
+Message& Message::operator=(Message&& other) noexcept = default;
+Message::~Message() = default;
+
+bool Message::has(const Field& field) const {
+  if (const auto* array = Access::find<Box<PackedArray>>(*this, field)) {
+    return !detail::is_absent((*array)->shape());
+  }
+  return size(field) != 0;
+}
+
+uint64_t Message::size(const Field& field) const {
+  const bool has_presence = field.label != Label::kImplicit;
+  const auto size_of = [has_presence]<class T>(const T& held) -> uint64_t {
+    if constexpr (std::same_as<T, uint64_t> || std::same_as<T, std::string>) {
+      return has_presence || held != T() ? 1 : 0;
+    } else if constexpr (std::same_as<T, Box<PackedArray>>) {
+      return held->count();
+    } else if constexpr (detail::ListSlot<T>) {
+      return held.size();
+    } else {
+      return std::same_as<T, std::monostate> ? 0 : 1;
+    }
+  };
+  return std::visit(size_of, Access::slot_of(*this, field).value);
+}
+
+void Message::clear(const Field& field) { Access::slot_of(*this, field).value = std::monostate(); }
+
+uint64_t Message::code(const Field& field) const {
+  expect_number(field);
+  const uint64_t* code = Access::find<uint64_t>(*this, field);
+  return code != nullptr ? *code : field.default_code;
+}
+
+void Message::set_code(const Field& field, uint64_t code) {
+  expect_number(field);
+  code &= field.format.code_mask();
+  if (detail::is_unnamed(field, code)) {
+    throw Error(Error(fmt::format("{} is not a value of {}", sign_extend(code, 32),
+                                  field.enumeration->name))
+                    .in_field(field.name));
+  }
+  Access::engage<uint64_t>(*this, field) = code;
+}
+
+void Message::set_number(const Field& field, const Exact& value, std::optional<Overflow> overflow) {
+  expect_number(field);
+  const Encoded encoded = encode(field.format, value, overflow.value_or(field.overflow));
+  if (encoded.fault != Fault::kNone) {
+    throw Error(conversion_error(encoded.fault, field.format, value).in_field(field.name));
+  }
+  set_code(field, encoded.code);
+}
+
+std::string_view Message::text(const Field& field) const {
+  expect_text(field);
+  const std::string* text = Access::find<std::string>(*this, field);
+  return text != nullptr ? *text : field.default_text;
+}
+
+void Message::set_text(const Field& field, std::string text) {
+  expect_text(field);
+  Access::engage<std::string>(*this, field) = std::move(text);
+}
+
+const Message* Message::message(const Field& field) const {
+  expect_message(field);
+  const auto* box = Access::find<Box<Message>>(*this, field);
+  return box != nullptr ? &**box : nullptr;
+}
+
+Message& Message::mutable_message(const Field& field) {
+  expect_message(field);
+  return *Access::engage<Box<Message>>(*this, field, Message(*field.message));
+}
+
+ArrayRef Message::numbers(const Field& field) const {
+  expect_numbers(field);
+  return detail::with_number_type(field,
+                                  [&]<class T>(T) { return ArrayRef(list_of<T>(*this, field)); });
+}
+
+MutableArrayRef Message::resize_numbers(const Field& field, uint64_t count) {
+  expect_numbers(field);
+  return detail::with_number_type(field, [&]<class T>(T) {
+    std::vector<T>& list = Access::engage<std::vector<T>>(*this, field);
+    list.resize(count);
+    return MutableArrayRef(list);
+  });
+}
+
+std::span<const std::string> Message::texts(const Field& field) const {
+  expect_texts(field);
+  return list_of<std::string>(*this, field);
+}
+
+void Message::add_text(const Field& field, std::string text) {
+  expect_texts(field);
+  Access::engage<std::vector<std::string>>(*this, field).push_back(std::move(text));
+}
+
+std::span<const Message> Message::messages(const Field& field) const {
+  expect_messages(field);
+  return list_of<Message>(*this, field);
+}
+
+std::span<Message> Message::mutable_messages(const Field& field) {
+  expect_messages(field);
+  return Access::engage<std::vector<Message>>(*this, field);
+}
+
+Message& Message::add_message(const Field& field) {
+  expect_messages(field);
+  return Access::engage<std::vector<Message>>(*this, field).emplace_back(*field.message);
+}
+
+std::vector<const Message*> Message::map_entries(const Field& field) const {
+  expect(field.is_map(), field, "a map");
+  std::vector<const Message*> entries;
+  for (const Message& entry : messages(field)) entries.push_back(&entry);
+  std::ranges::reverse(entries);
+  std::ranges::stable_sort(entries, key_is_less);
+  const auto same_key = [](const Message* a, const Message* b) { return !key_is_less(a, b); };
+  entries.erase(std::unique(entries.begin(), entries.end(), same_key), entries.end());
+  return entries;
+}
+
+PackedArray Message::array(const Field& field) const {
+  expect_array(field);
+  const auto* box = Access::find<Box<PackedArray>>(*this, field);
+  return box != nullptr ? **box : detail::empty_array(field);
+}
+
+void Message::set_array(const Field& field, const PackedArray& array) {
+  expect_array(field);
+  if (detail::is_absent(array.shape())) return clear(field);
+  detail::check_format(field, array.format());
+  Access::engage<Box<PackedArray>>(*this, field) = array;
+}
+
+void Message::set_values(const Field& field, const ArrayRef& values, const EncodeOptions& options) {
+  if (field.is_array()) return set_array(field, pack(values, field, options));
+  expect_numbers(field);
+  // Packing into the field's own Format checks the range; then the codes are the numbers.
+  const PackedArray packed = detail::in_field(field, [&] {
+    PackOptions dense = pack_options(field, options);
+    dense.encoding = Encoding::kDense;
+    return pack(values, field.format, dense);
+  });
+  for (uint64_t i = 0; detail::is_closed_enum(field) && i < packed.count(); ++i) {
+    if (detail::is_unnamed(field, packed.code(i))) {
+      throw Error(Error(fmt::format("{} is not a value of {}", packed[i], field.enumeration->name))
+                      .in_field(field.name)
+                      .at_index(i));
+    }
+  }
+  packed.unpack(resize_numbers(field, values.count()), {.threads = options.threads});
+}
+
+void Message::for_each_array(const ArrayVisit& visit) { visit_arrays(*this, "", visit); }
+
+bool operator==(const Message& a, const Message& b) {
+  if (&a.layout() != &b.layout()) {
+    // One type may have several Layouts: a generated one, and one from each Schema.
+    return a.layout().name == b.layout().name && a == decode(a.layout(), encode(b));
+  }
+  return a.unknown_fields == b.unknown_fields &&
+         std::ranges::all_of(a.layout().fields,
+                             [&](const Field& field) { return same_field(a, b, field); });
+}
+
+}  // namespace narrowcast
