@@ -17,3 +17,7 @@ narrowcast_benchmark(codec
   USES narrowcast::pack protobuf::libprotobuf)
 protobuf_generate(TARGET codec_bench)
 target_include_directories(codec_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+if(NARROWCAST_HAS_CUDA)
+  narrowcast_benchmark(cuda SOURCES cuda_bench.cc USES narrowcast::pack_cuda)
+endif()

@@ -4,3 +4,8 @@ target_link_libraries(test_support PUBLIC narrowcast::number PRIVATE fmt::fmt)
 
 add_library(test_backends STATIC backend.cc)
 target_link_libraries(test_backends PUBLIC test_support narrowcast::pack)
+if(NARROWCAST_HAS_CUDA)
+  target_sources(test_backends PRIVATE cuda_backend.cc)
+  target_compile_definitions(test_backends PRIVATE NARROWCAST_TEST_CUDA)
+  target_link_libraries(test_backends PUBLIC narrowcast::pack_cuda)
+endif()

@@ -1,5 +1,7 @@
 # The static runtime looks for the driver only when it is called, so programs start without one.
 narrowcast_layer(pack_cuda
-  SOURCES runtime.cc
+  SOURCES
+    codec.cc device_array.cc failure.cc packed_view.cc runtime.cc
+    kernels/dense.cu kernels/max_error.cu kernels/scales.cu kernels/varint.cu
   USES narrowcast::pack CUDA::cudart_static
   PRIVATE fmt::fmt)

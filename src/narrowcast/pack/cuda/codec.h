@@ -40,6 +40,16 @@ class Codec {
   void unpack(const PackedView& packed, const MutableArrayRef& out,
               const UnpackOptions& options = {});
 
+  // These two join the above to a transfer, in chunks, so that converting costs no time beside the
+  // link's. The packed array is on the host, best in pinned memory. `staging` is device memory for
+  // all of its parts, and holds them afterwards. Varints go in one chunk, and only upwards.
+  void upload_and_unpack(const narrowcast::PackedView& packed, MutableBytes staging,
+                         const MutableArrayRef& out, const UnpackOptions& options = {});
+  // The view's bytes are there once check() has returned.
+  narrowcast::PackedView pack_and_download(const ArrayRef& values, const Format& format,
+                                           MutableBytes staging, const PackedBuffers& buffers,
+                                           const PackOptions& options = {});
+
   // For kernels of your own that write packed values. Take a new one for each launch.
   Status status();
 

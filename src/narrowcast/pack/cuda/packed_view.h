@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "narrowcast/pack/cuda/status.h"
-#include "narrowcast/pack/packed_view.h"
+#include "narrowcast/pack/pack.h"
 
 namespace narrowcast::cuda {
 
@@ -14,15 +14,17 @@ class PackedView {
  public:
   PackedView() = default;
 
-  // `view` describes device or pinned memory. Nothing is read or copied.
+  // `view` is in pinned memory, which kernels read across the link. Nothing is copied.
   explicit PackedView(const narrowcast::PackedView& view);
 
-  // A whole array. Throws Error unless the parts have the sizes that format and shape call for.
-  PackedView(const Format& format, const Shape& shape, const PackedParts& parts)
-      : PackedView(narrowcast::PackedView(format, shape, parts)) {}
+  // A whole array in device or pinned memory. Throws Error unless the parts have the sizes that
+  // format and shape call for. Varints are checked when they are unpacked.
+  PackedView(const Format& format, const Shape& shape, const PackedParts& parts);
 
   // `view` lies within `original`, such as a message, of which the GPU has a copy at `copy`.
   PackedView(const narrowcast::PackedView& view, Bytes original, const std::byte* copy);
+  // The same for a copy of each part.
+  PackedView(const narrowcast::PackedView& view, const PackedBuffers& copy);
 
   NARROWCAST_HD const Format& format() const { return format_; }
   NARROWCAST_HD uint64_t count() const { return count_; }
@@ -87,6 +89,13 @@ class MutablePackedView : public PackedView {
 // Throws Error unless `view` is dense and its codes and scaling are those of `format`.
 void require_dense(const PackedView& view, const Format& format);
 
+namespace detail {
+
+// Returns `route`, or throws Error if `view` is not dense or needs wider lanes than `dtype` has.
+const Route& require_tiles(const Route& route, const PackedView& view, DType dtype);
+
+}  // namespace detail
+
 // A view whose format is known when the kernel is compiled, so that an access is a few
 // instructions. The constructor calls require_dense().
 template <Format kFormat>
@@ -118,3 +127,7 @@ class MutableTypedView : public MutablePackedView {
 };
 
 }  // namespace narrowcast::cuda
+
+#ifdef __CUDACC__
+#include "narrowcast/pack/cuda/packed_view-inl.cuh"
+#endif
