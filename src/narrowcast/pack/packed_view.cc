@@ -194,7 +194,7 @@ void PackedView::validate() const {
   bool is_sound = true;
   for (uint64_t done = 0; is_sound && done < count(); done += cpu::kTile) {
     cpu::Tile codes;
-    is_sound = reader.read_with_slack(std::min<uint64_t>(cpu::kTile, count() - done), codes.bytes);
+    is_sound = reader.read(std::min<uint64_t>(cpu::kTile, count() - done), codes.bytes);
   }
   if (!is_sound || !reader.at_end()) cpu::throw_varint_fault(payload(), count(), format_);
 }

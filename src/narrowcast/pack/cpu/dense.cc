@@ -28,10 +28,11 @@ simd::ValueScales after(const simd::ValueScales& scales, size_t bytes) {
 }
 
 bool encode_directly(const Route& route, const std::byte* in, size_t count,
-                     const simd::ValueScales& scales, const CodeSink& out) {
+                     const simd::ValueScales& scales, const CodeSink& out, simd::Traffic traffic) {
   const size_t word = size_of(route.carrier);
   const size_t done = count_in_place(count, out.stride, out.end - out.data);
-  if (done != 0 && !simd::encode(route, in, done, scales, out.stride, out.data)) return false;
+  if (done != 0 && !simd::encode(route, in, done, scales, out.stride, out.data, traffic))
+    return false;
   const size_t rest = count - done;
   if (rest == 0) return true;
 
@@ -46,7 +47,7 @@ bool encode_directly(const Route& route, const std::byte* in, size_t count,
   }
   Tile codes;
   const bool fine = simd::encode(route, in, whole_steps(rest), after(scales, done * word),
-                                 out.stride, codes.bytes);
+                                 out.stride, codes.bytes, {});
   const size_t bits = rest * out.stride;
   codes.bytes[bits / 8] &= static_cast<std::byte>(low_mask(static_cast<int>(bits % 8)));
   std::memcpy(out.after(done).data, codes.bytes, dense_bytes(rest, out.stride));
@@ -56,11 +57,11 @@ bool encode_directly(const Route& route, const std::byte* in, size_t count,
 }  // namespace
 
 bool decode_values(const Route& route, const CodeSource& in, size_t count,
-                   const simd::ValueScales& scales, std::byte* out, bool stream) {
+                   const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic) {
   const size_t word = size_of(route.carrier);
   const size_t done = count_in_place(count, in.stride, in.end - in.data);
   if (done != 0 &&
-      !simd::decode(route, in.data, in.first_bit, in.stride, done, scales, out, stream)) {
+      !simd::decode(route, in.data, in.first_bit, in.stride, done, scales, out, traffic)) {
     return false;
   }
   const size_t rest = count - done;
@@ -79,14 +80,15 @@ bool decode_values(const Route& route, const CodeSource& in, size_t count,
   out += done * word;
   const bool is_ragged = rest % kStep != 0;
   const bool fine = simd::decode(route, tail.data, tail.first_bit, in.stride, whole_steps(rest),
-                                 after(scales, done * word), is_ragged ? values.bytes : out, false);
+                                 after(scales, done * word), is_ragged ? values.bytes : out, {});
   if (is_ragged) std::memcpy(out, values.bytes, rest * word);
   return fine;
 }
 
 bool encode_values(const Route& route, const std::byte* in, size_t count,
-                   const simd::ValueScales& scales, const CodeSink& out) {
-  if (!route.is_wide() || out.stride >= 32) return encode_directly(route, in, count, scales, out);
+                   const simd::ValueScales& scales, const CodeSink& out, simd::Traffic traffic) {
+  if (!route.is_wide() || out.stride >= 32)
+    return encode_directly(route, in, count, scales, out, traffic);
   // Narrow codes from wide lanes take a second pass, which spares the kernels two thirds of their
   // loops.
   constexpr Format kCodes = Format::integer(32, false);
@@ -96,11 +98,22 @@ bool encode_values(const Route& route, const std::byte* in, size_t count,
     const size_t length = std::min(kTile, count - done);
     Tile codes;
     if (!encode_directly(route, in + 8 * done, length, after(scales, 8 * done),
-                         {codes.bytes, 32, codes.end()})) {
+                         {codes.bytes, 32, codes.end()}, traffic)) {
       return false;
     }
-    encode_directly(kRepack, codes.bytes, length, {}, out.after(done));
+    encode_directly(kRepack, codes.bytes, length, {}, out.after(done), {});
   }
+  return true;
+}
+
+bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,
+                      const CodeSink& out, simd::Traffic traffic) {
+  if (count_in_place(count, out.stride, out.end - out.data) == count) {
+    return simd::encode_mx(route, in, count, scales, out.data, traffic);
+  }
+  Tile codes;
+  if (!simd::encode_mx(route, in, count, scales, codes.bytes, traffic)) return false;
+  std::memcpy(out.data, codes.bytes, dense_bytes(count, out.stride));
   return true;
 }
 

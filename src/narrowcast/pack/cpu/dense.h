@@ -12,11 +12,13 @@ namespace narrowcast::cpu {
 // Values that pass through intermediate buffers at a time: few enough to stay in the L1 cache.
 inline constexpr size_t kTile = 1024;
 
-// A tile of values of up to 64 bits, with the slack that any kernel needs.
+// Room for kTile values of 64 bits or twice as many of 32, and the slack that any kernel needs.
 struct alignas(simd::kLine) Tile {
-  std::byte bytes[(kTile + simd::kReadSlack) * sizeof(uint64_t)];
+  static constexpr size_t values(const Route& route) { return route.is_wide() ? kTile : 2 * kTile; }
 
   std::byte* end() { return bytes + sizeof bytes; }
+
+  std::byte bytes[kTile * sizeof(uint64_t) + simd::kStep * sizeof(uint64_t) + 2 * simd::kSlack];
 };
 
 // Codes that are `stride` bits apart. Memory up to `end` may be read.
@@ -49,9 +51,13 @@ struct CodeSink {
 
 // As simd::decode and simd::encode. `scales` must be harmless up to the next whole step.
 bool decode_values(const Route& route, const CodeSource& in, size_t count,
-                   const simd::ValueScales& scales, std::byte* out, bool stream = false);
+                   const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic);
 bool encode_values(const Route& route, const std::byte* in, size_t count,
-                   const simd::ValueScales& scales, const CodeSink& out);
+                   const simd::ValueScales& scales, const CodeSink& out, simd::Traffic traffic);
+
+// As simd::encode_mx, for up to a tile.
+bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,
+                      const CodeSink& out, simd::Traffic traffic);
 
 // Sends a run of bytes to memory past the caches, in whole lines, which saves reading them first.
 class LineStreamer {

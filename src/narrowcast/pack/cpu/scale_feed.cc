@@ -11,6 +11,7 @@
 namespace narrowcast::cpu {
 namespace {
 
+constexpr size_t kBatch = 32;  // blocks
 constexpr simd::Extent kNoExtent = {INFINITY, -INFINITY, true};
 
 simd::Extent join(const simd::Extent& a, const simd::Extent& b) {
@@ -54,8 +55,7 @@ simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::by
 
 BlockScale ScaleFeed::at(size_t i) const {
   const ScaleType type = route_.is_wide() ? ScaleType::kFloat64 : ScaleType::kFloat32;
-  const double scale = load_scale(scales_.bytes, type, i);
-  return {route_.to.is_mx() ? 1 / scale : scale,
+  return {load_scale(scales_.bytes, type, i),
           scaled_end(route_).has_offset ? load_scale(offsets_.bytes, type, i) : 0};
 }
 
@@ -80,14 +80,17 @@ simd::Extent BlockSurvey::extent(uint64_t first, uint64_t count) const {
   for (uint64_t done = 0; done < count; done += step) {
     const size_t length = std::min<uint64_t>(step, count - done);
     Tile tile;
-    const std::byte* carriers =
-        load_carriers(route_, CodeSource::of(values_, first + done), length, tile);
-    extent = join(extent, simd::find_extent(carriers, length, route_.is_wide()));
+    const std::byte* carriers = load_carriers(route_, CodeSource::of(values_, first + done), length,
+                                              tile, {count > kLongBlock});
+    simd::Extent part;
+    simd::find_extents(carriers, 1, length, route_.is_wide(), &part);
+    extent = join(extent, part);
   }
   return extent;
 }
 
-BlockScale BlockSurvey::choose(const simd::Extent& extent, uint64_t first, uint64_t count) const {
+BlockScale BlockSurvey::choose_carefully(uint64_t first, uint64_t count) const {
+  const simd::Extent extent = this->extent(first, count);
   BlockScale chosen;
   const Fault fault =
       extent.is_finite ? chooser_.choose(extent.low, extent.high, chosen) : Fault::kNotFinite;
@@ -137,43 +140,48 @@ std::vector<BlockScale> BlockSurvey::choose_all(const BlockGrid& grid, int threa
   return scales;
 }
 
-void ChosenScales::feed(const BlockRun& run, const std::byte* carriers) {
-  const Format& format = route_.to;
-  const size_t word = size_of(route_.carrier);
-  const bool is_whole = run.used == run.length;
-  const size_t done = is_whole ? feed_mx_groups(run, carriers) : 0;
-  if (done == run.blocks) return;
-  double scales[kTile];
-  double offsets[kTile];
-  for (size_t i = done; i < run.blocks; ++i) {
-    const std::byte* values = carriers + (run.at + i * run.length) * word;
-    const BlockScale chosen =
-        is_whole ? survey_.choose(simd::find_extent(values, run.length, route_.is_wide()),
-                                  run.start + i * run.length, run.length)
-                 : scale_of_part(run);
-    if (!out_.scales.empty() && run.block + i >= first_owned_) {
-      const uint64_t slot = run.block + i - first_block_;
-      store_scale(chosen.scale, out_.scales.data(), format.scale_type, slot);
-      if (format.has_offset)
-        store_scale(chosen.offset, out_.offsets.data(), format.scale_type, slot);
-    }
-    scales[i] = format.is_mx() ? 1 / chosen.scale : chosen.scale != 0 ? chosen.scale : 1;
-    offsets[i] = chosen.offset;
-  }
-  repeat({0, 0, 0, run.blocks - done, run.at + done * run.used, run.used}, as_bytes(scales + done),
-         as_bytes(offsets + done), ScaleType::kFloat64);
+std::byte* ChosenScales::mx_scales(uint64_t first, size_t count) const {
+  const bool is_aligned = grid_.row % kMxBlock == 0 ? first % kMxBlock == 0
+                                                    : first % grid_.row % kMxBlock == 0 &&
+                                                          first % grid_.row + count <= grid_.row;
+  if (!route_.to.is_mx() || route_.is_wide() || grid_.block != kMxBlock || !is_aligned)
+    return nullptr;
+  return out_.scales.data() + (grid_.block_of(first) - first_block_);
 }
 
-size_t ChosenScales::feed_mx_groups(const BlockRun& run, const std::byte* carriers) {
-  if (!route_.to.is_mx() || route_.is_wide() || run.length != kMxBlock || out_.scales.empty()) {
-    return 0;
+void ChosenScales::feed(const BlockRun& run, const std::byte* carriers) {
+  if (run.used != run.length) {
+    const BlockScale chosen = scale_of_part(run);
+    return keep(run, 0, {&chosen, 1});
   }
-  const size_t blocks = run.blocks / simd::kMxGroup * simd::kMxGroup;
-  const size_t at = run.at * sizeof(float);
-  std::byte* const stored = out_.scales.data() + (run.block - first_block_);
-  const bool fine = blocks != 0 && simd::choose_mx_scales(carriers + at, blocks, survey_.top_log2(),
-                                                          stored, scales_.bytes + at);
-  return fine ? blocks : 0;
+  for (size_t done = 0; done < run.blocks; done += kBatch) {
+    const size_t blocks = std::min(kBatch, run.blocks - done);
+    simd::Extent extents[kBatch];
+    simd::find_extents(carriers + (run.at + done * run.length) * size_of(route_.carrier), blocks,
+                       run.length, route_.is_wide(), extents);
+    BlockScale chosen[kBatch];
+    for (size_t i = 0; i < blocks; ++i) {
+      chosen[i] = survey_.choose(extents[i], run.start + (done + i) * run.length, run.length);
+    }
+    keep(run, done, {chosen, blocks});
+  }
+}
+
+void ChosenScales::keep(const BlockRun& run, size_t done, std::span<const BlockScale> chosen) {
+  const Format format = route_.to;
+  double divisors[kBatch];
+  double offsets[kBatch];
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    divisors[i] = chosen[i].scale != 0 ? chosen[i].scale : 1;
+    offsets[i] = chosen[i].offset;
+    const uint64_t block = run.block + done + i;
+    if (out_.scales.empty() || block < first_owned_) continue;
+    store_scale(chosen[i].scale, out_.scales.data(), format.scale_type, block - first_block_);
+    if (!format.has_offset) continue;
+    store_scale(chosen[i].offset, out_.offsets.data(), format.scale_type, block - first_block_);
+  }
+  repeat({0, 0, 0, chosen.size(), run.at + done * run.used, run.used}, as_bytes(divisors),
+         as_bytes(offsets), ScaleType::kFloat64);
 }
 
 BlockScale ChosenScales::scale_of_part(const BlockRun& run) {
@@ -185,9 +193,10 @@ BlockScale ChosenScales::scale_of_part(const BlockRun& run) {
   return open_scale_;
 }
 
-const std::byte* load_carriers(const Route& route, const CodeSource& in, size_t count, Tile& tile) {
+const std::byte* load_carriers(const Route& route, const CodeSource& in, size_t count, Tile& tile,
+                               simd::Traffic traffic) {
   if (route.decoder == Converter::kNone) return in.data;
-  if (decode_values(route, in, count, {}, tile.bytes)) return tile.bytes;
+  if (decode_values(route, in, count, {}, tile.bytes, traffic)) return tile.bytes;
   // Only a uint64 with its top bit set gets here.
   for (size_t i = 0; i < count; ++i) {
     const double value =

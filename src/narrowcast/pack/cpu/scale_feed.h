@@ -30,6 +30,8 @@ class ScaleFeed {
   simd::ValueScales prepare(uint64_t first, size_t count, const std::byte* carriers);
   // What prepare() gave value i of the tile.
   BlockScale at(size_t i) const;
+  // Where the scales of these values are to be stored, if simd::encode_mx can take them; else null.
+  virtual std::byte* mx_scales(uint64_t /*first*/, size_t /*count*/) const { return nullptr; }
 
  protected:
   ScaleFeed(const Route& route, const BlockGrid& grid, uint64_t origin)
@@ -73,12 +75,17 @@ class BlockSurvey {
   // Of any values, in any number.
   simd::Extent extent(uint64_t first, uint64_t count) const;
   // Throws the Error for a block that has no scale.
-  BlockScale choose(const simd::Extent& extent, uint64_t first, uint64_t count) const;
+  BlockScale choose(const simd::Extent& extent, uint64_t first, uint64_t count) const {
+    BlockScale chosen;
+    const bool fits =
+        extent.is_finite && chooser_.choose(extent.low, extent.high, chosen) == Fault::kNone;
+    return fits ? chosen : choose_carefully(first, count);
+  }
   std::vector<BlockScale> choose_all(const BlockGrid& grid, int threads) const;
 
-  int top_log2() const { return chooser_.top_log2(); }
-
  private:
+  BlockScale choose_carefully(uint64_t first, uint64_t count) const;
+
   const Route& route_;
   const ArrayRef& values_;
   ScaleChooser chooser_;
@@ -98,9 +105,11 @@ class ChosenScales final : public ScaleFeed {
         first_block_(first_block),
         first_owned_(first_owned) {}
 
+  std::byte* mx_scales(uint64_t first, size_t count) const override;
+
  private:
   void feed(const BlockRun& run, const std::byte* carriers) override;
-  size_t feed_mx_groups(const BlockRun& run, const std::byte* carriers);
+  void keep(const BlockRun& run, size_t done, std::span<const BlockScale> chosen);
   BlockScale scale_of_part(const BlockRun& run);
 
   const BlockSurvey& survey_;
@@ -113,6 +122,7 @@ class ChosenScales final : public ScaleFeed {
 };
 
 // Up to a tile of `in` as the carriers of a scaled route: in place if they are, else in `tile`.
-const std::byte* load_carriers(const Route& route, const CodeSource& in, size_t count, Tile& tile);
+const std::byte* load_carriers(const Route& route, const CodeSource& in, size_t count, Tile& tile,
+                               simd::Traffic traffic);
 
 }  // namespace narrowcast::cpu

@@ -41,7 +41,7 @@ void ShareReader::read_varints(uint64_t count, const CodeSink& out) {
   for (uint64_t done = 0; done < count; done += kTile) {
     const size_t length = std::min<uint64_t>(kTile, count - done);
     Tile codes;
-    check(varints_->read_with_slack(length, codes.bytes));
+    check(varints_->read(length, codes.bytes));
     transcode(route_, scales_ ? &*scales_ : nullptr, next_ + done, length,
               {codes.bytes, 0, stride, codes.end()}, out.after(done), false);
   }

@@ -14,20 +14,27 @@ namespace {
 constexpr size_t kStretch = 1 << 15;
 
 bool by_kernels(const Route& route, ScaleFeed* feed, uint64_t index, size_t count,
-                const CodeSource& in, const CodeSink& out, bool stream) {
+                const CodeSource& in, const CodeSink& out, simd::Traffic traffic) {
+  const simd::Traffic first_stage = {traffic.far_input};
   Tile tile;
   if (route.to.is_scaled()) {
-    const std::byte* carriers = load_carriers(route, in, count, tile);
-    return encode_values(route, carriers, count, feed->prepare(index, count, carriers), out);
+    const std::byte* carriers = load_carriers(route, in, count, tile, first_stage);
+    if (route.decoder != Converter::kNone) traffic = {};
+    std::byte* const mx_scales =
+        count % simd::kMxGroup == 0 ? feed->mx_scales(index, count) : nullptr;
+    return (mx_scales && encode_mx_values(route, carriers, count, mx_scales, out, traffic)) ||
+           encode_values(route, carriers, count, feed->prepare(index, count, carriers), out,
+                         traffic);
   }
-  if (route.decoder == Converter::kNone) return encode_values(route, in.data, count, {}, out);
+  if (route.decoder == Converter::kNone)
+    return encode_values(route, in.data, count, {}, out, traffic);
   const simd::ValueScales scales =
       feed ? feed->prepare(index, count, nullptr) : simd::ValueScales{};
   if (route.encoder == Converter::kNone) {
-    return decode_values(route, in, count, scales, out.data, stream);
+    return decode_values(route, in, count, scales, out.data, traffic);
   }
-  return decode_values(route, in, count, scales, tile.bytes) &&
-         encode_values(route, tile.bytes, count, {}, out);
+  return decode_values(route, in, count, scales, tile.bytes, first_stage) &&
+         encode_values(route, tile.bytes, count, {}, out, {});
 }
 
 void by_reference(const Route& route, const ScaleFeed* feed, uint64_t index, size_t count,
@@ -50,8 +57,11 @@ void by_reference(const Route& route, const ScaleFeed* feed, uint64_t index, siz
 
 void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t count,
                const CodeSource& in, const CodeSink& out, bool stream) {
+  const bool is_far = count * in.stride / 8 >= simd::kFarBytes;
+  const size_t tile = Tile::values(route);
   const auto convert = [&](uint64_t done, size_t length, const CodeSink& to, bool streams) {
-    if (by_kernels(route, scales, index + done, length, in.after(done), to, streams)) return;
+    if (by_kernels(route, scales, index + done, length, in.after(done), to, {is_far, streams}))
+      return;
     if (streams) finish_streaming();
     by_reference(route, scales, index + done, length, in.after(done), to);
   };
@@ -59,8 +69,8 @@ void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t c
   const bool ends_in_decoder = route.encoder == Converter::kNone;
   if (stream && !ends_in_decoder) {
     LineStreamer streamer(out.data);
-    for (uint64_t done = 0; done < count; done += kTile) {
-      const size_t length = std::min<uint64_t>(kTile, count - done);
+    for (uint64_t done = 0; done < count; done += tile) {
+      const size_t length = std::min<uint64_t>(tile, count - done);
       convert(done, length, streamer.room(out.stride), false);
       streamer.commit(dense_bytes(length, out.stride));
     }
@@ -78,7 +88,7 @@ void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t c
     done = gap / word;
   }
   const bool is_one_loop = !scales && (ends_in_decoder || route.decoder == Converter::kNone);
-  for (const size_t step = is_one_loop ? kStretch : kTile; done < count; done += step) {
+  for (const size_t step = is_one_loop ? kStretch : tile; done < count; done += step) {
     convert(done, std::min<uint64_t>(step, count - done), out.after(done), stream && aligns);
   }
   if (stream) finish_streaming();

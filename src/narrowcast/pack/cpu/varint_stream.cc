@@ -82,7 +82,7 @@ size_t VarintWriter::finish() const {
   return size_;
 }
 
-bool VarintReader::read_with_slack(size_t count, std::byte* out) {
+bool VarintReader::read(size_t count, std::byte* out) {
   while (count != 0) {
     if (in_.empty()) return false;
     if (!is_in_last_ && in_.size() <= kLastBytes) {
@@ -93,20 +93,11 @@ bool VarintReader::read_with_slack(size_t count, std::byte* out) {
     }
     const size_t size = is_in_last_ ? in_.size() : in_.size() - kSlack;
     const simd::VarintsRead read = simd::read_varints(in_.data(), size, count, rule_, out);
-    if (read.too_long || read.seen > limit_ || read.bytes > in_.size()) return false;
+    if (read.too_long || read.seen > limit_ || read.count == 0) return false;
     in_ = in_.subspan(read.bytes);
     out += read.count * rule_.word_bytes();
     count -= read.count;
   }
-  return true;
-}
-
-bool VarintReader::read(size_t count, std::byte* out) {
-  const size_t rest = std::min(count, simd::kReadSlack);
-  std::byte staged[2 * simd::kReadSlack * sizeof(uint64_t)];
-  if (!read_with_slack(count - rest, out) || !read_with_slack(rest, staged)) return false;
-  const size_t word = rule_.word_bytes();
-  std::copy_n(staged, rest * word, out + (count - rest) * word);
   return true;
 }
 

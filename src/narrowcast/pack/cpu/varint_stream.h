@@ -38,8 +38,6 @@ class VarintReader {
       : rule_(rule), limit_(limit), in_(in) {}
 
   bool read(size_t count, std::byte* out);
-  // Quicker, if simd::kReadSlack more values fit.
-  bool read_with_slack(size_t count, std::byte* out);
   bool at_end() const { return in_.empty(); }
 
  private:

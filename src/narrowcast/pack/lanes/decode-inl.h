@@ -25,6 +25,8 @@ class RangeWatch {
         outside_(splat<Word>(~low_mask(digits + (with_negatives ? 1 : 0)))) {}
 
   NARROWCAST_LANE_OP void see(V value) { seen_ = seen_ | (value + bias_); }
+  // The same, for a range without negatives.
+  NARROWCAST_LANE_OP void see_plain(V value) { seen_ = seen_ | value; }
   NARROWCAST_LANE_OP Mask<Word> is_inside(V value) const {
     return equal((value + bias_) & outside_, splat<Word>(0));
   }

@@ -31,6 +31,13 @@ class IntegerEncoder {
     return value;
   }
 
+  // A shorter operator(), for when is_plain().
+  NARROWCAST_LANE_OP bool is_plain() const { return is_plain_; }
+  NARROWCAST_LANE_OP V plain(V value) {
+    range_.see_plain(value);
+    return value;
+  }
+
   NARROWCAST_LANE_OP bool failed() const { return checks_ && range_.saw_outside(); }
 
  private:
@@ -45,11 +52,12 @@ class IntegerEncoder {
         high_(splat<Word>(mode == AP_SAT_ZERO ? 0 : to.max_code())),
         floor_(splat<Word>(mode == AP_SAT_SYM ? 0 - to.max_code() : T::kSign)),
         checks_(mode == AP_CHECKED),
-        clamps_(mode != AP_CHECKED && mode != AP_WRAP) {}
+        clamps_(mode != AP_CHECKED && mode != AP_WRAP),
+        is_plain_(mode == AP_WRAP || (checks_ && !(to.is_signed && from_signed))) {}
 
   RangeWatch<Word> range_;
   V source_sign_, low_, high_, floor_;
-  bool checks_, clamps_;
+  bool checks_, clamps_, is_plain_;
 };
 
 // Floats to integers and fixed point.
@@ -100,6 +108,11 @@ class FixedEncoder {
     return to_integers(whole);
   }
 
+  // A shorter operator(), for a finite value of an MX block.
+  NARROWCAST_LANE_OP V mx_element(Reals<Word> value) const {
+    return to_integers(round_to_even(lesser(greater(value * scale_, below_), above_)));
+  }
+
   NARROWCAST_LANE_OP bool failed() const { return !all(fine_); }
 
  private:
@@ -147,7 +160,12 @@ class FloatEncoder {
     largest_ = splat<Word>((to.max_code() << drop) + rebias);
     sign_shift_ = splat<Word>(T::kBits - to.width);
     sign_ = splat<Word>(to.sign_bit());
-    max_code_ = splat<Word>(to.max_code());
+    small_aligner_ =
+        splat<Word>((static_cast<uint64_t>(drop) << T::kMantissa) - (least_normal >> drop));
+    // Half a step past the largest value is a tie, which goes down only to an even code.
+    last_in_range_ = largest_ + splat<Word>((low_mask(drop) + (~to.max_code() & 1)) >> 1);
+    last_zero_ = least_normal - (static_cast<uint64_t>(to.fraction_bits + 1) << T::kMantissa);
+    is_small_ = to.width <= T::kMantissa && to.exponent_bits < T::kExponent;
     has_own_subnormals_ = rebias != 0;
     has_one_zero_ = to.specials == Specials::kFnuz;
     is_scaled_ = to.is_scaled();
@@ -168,18 +186,20 @@ class FloatEncoder {
   NARROWCAST_LANE_OP V operator()(V bits) {
     V size = bits & splat<Word>(T::kSign - 1);
     if (is_scaled_) size = lesser(size, largest_);  // finite, and often just past the range
-    V code = (size + round_ + ((size >> drop_) & odd_)) >> drop_;
-    if (has_own_subnormals_) {
-      // Adding a number whose last place is the subnormal step lets the processor do the rounding.
-      const V subnormal = as_bits(as_reals(size) + as_reals(aligner_)) - aligner_;
-      code = select(less(size, least_normal_), subnormal, code);
-    }
+    const V code = is_small_ ? round_small(size) : round_any(size);
     V sign = (bits >> sign_shift_) & sign_;
-    if (__builtin_expect(has_one_zero_, 0)) sign = select(equal(code, splat<Word>(0)), code, sign);
-    if (!is_scaled_ && __builtin_expect(any(less(max_code_, code)), 0)) {
-      return with_specials(size, code, sign);
+    if (__builtin_expect(has_one_zero_, 0)) {
+      sign = select(less(splat<Word>(last_zero_), size), sign, splat<Word>(0));
     }
+    if (__builtin_expect(any(less(last_in_range_, size)), 0))
+      return with_specials(size, code, sign);
     return code | sign;
+  }
+
+  // A shorter operator(), for a finite value of an MX block.
+  NARROWCAST_LANE_OP V mx_element(Reals<Word> value) const {
+    const V size = lesser(as_bits(value) & splat<Word>(T::kSign - 1), largest_);
+    return round_small(size) | ((as_bits(value) >> sign_shift_) & sign_);
   }
 
   NARROWCAST_LANE_OP bool failed() const { return failed_; }
@@ -187,9 +207,24 @@ class FloatEncoder {
  private:
   using T = WordTraits<Word>;
 
+  // Adding a number whose last place is the value's step lets the processor do the rounding. With
+  // the code's exponent put in that number's low bits, those of the sum are the code.
+  NARROWCAST_LANE_OP V round_small(V size) const {
+    const V binade = greater(size & splat<Word>(T::kInfinity), least_normal_);
+    return as_bits(as_reals(size) + as_reals(binade + (binade >> drop_) + small_aligner_));
+  }
+
+  // For codes that are too long for that, or whose range leaves no room for such a number.
+  NARROWCAST_LANE_OP V round_any(V size) const {
+    const V code = (size + round_ + ((size >> drop_) & odd_)) >> drop_;
+    if (!has_own_subnormals_) return code;
+    const V subnormal = as_bits(as_reals(size) + as_reals(aligner_)) - aligner_;
+    return select(less(size, least_normal_), subnormal, code);
+  }
+
   NARROWCAST_LANE_OP V with_specials(V size, V code, V sign) {
     const V infinity = splat<Word>(T::kInfinity);
-    const Mask<Word> is_past = less(max_code_, code);
+    const Mask<Word> is_past = less(last_in_range_, size);
     const Mask<Word> is_infinite = equal(size, infinity);
     const Mask<Word> is_nan = less(infinity, size);
     failed_ = failed_ || (overflow_fails_ && any(both(is_past, less(size, infinity)))) ||
@@ -199,9 +234,10 @@ class FloatEncoder {
     return select(is_nan, splat<Word>(nan_code_), select(is_past, past, code | sign));
   }
 
-  V drop_, odd_, round_, least_normal_, aligner_, largest_, sign_shift_, sign_, max_code_;
-  Word overflow_code_, infinity_code_, overflow_sign_, nan_code_;
-  bool has_own_subnormals_, has_one_zero_, is_scaled_;
+  V drop_, odd_, round_, least_normal_, aligner_, small_aligner_;
+  V largest_, last_in_range_, sign_shift_, sign_;
+  Word last_zero_, overflow_code_, infinity_code_, overflow_sign_, nan_code_;
+  bool is_small_, has_own_subnormals_, has_one_zero_, is_scaled_;
   bool overflow_fails_, infinity_fails_, nan_fails_;
   bool failed_ = false;
 };

@@ -57,7 +57,7 @@ class ScaleChooser {
     if (stored.is_linear()) return;
     // A posit is precise only near 1, and a float with a vast range would leave none for its scale.
     const int most = stored.family == Family::kPosit ? 1 << stored.exponent_bits : 16;
-    top_ = fmin(top_, power_of_two(most));
+    if (top_ > power_of_two(most)) top_ = power_of_two(most);
     bottom_ = -top_;
   }
 
@@ -66,7 +66,7 @@ class ScaleChooser {
 
   // For a block whose values, all finite, run from `low` to `high`.
   NARROWCAST_HD Fault choose(double low, double high, BlockScale& chosen) const {
-    const double peak = fmax(-low, high);
+    const double peak = larger(-low, high);
     if (type_ == ScaleType::kE8m0) return choose_power_of_two(peak, chosen);
 
     double offset = 0;
@@ -80,9 +80,9 @@ class ScaleChooser {
     if (!clamps_ && ((above > 0 && top_ == 0) || (below < 0 && bottom_ == 0))) {
       return Fault::kNeedsOffset;
     }
-    const double scale = fmax(above > 0 && top_ != 0 ? above / top_ : 0.0,
-                              below < 0 && bottom_ != 0 ? below / bottom_ : 0.0);
-    if (fmax(scale, fmax(above, -below)) > largest()) return Fault::kTooWide;
+    const double scale = larger(above > 0 && top_ != 0 ? above / top_ : 0.0,
+                                below < 0 && bottom_ != 0 ? below / bottom_ : 0.0);
+    if (larger(scale, larger(above, -below)) > largest()) return Fault::kTooWide;
 
     chosen = {to_stored(scale), offset};
     if (chosen.scale < least_normal()) {
@@ -111,6 +111,9 @@ class ScaleChooser {
     chosen = {power_of_two(log2 < -127 ? -127 : log2 > 127 ? 127 : log2), 0};
     return Fault::kNone;
   }
+
+  // Unlike fmax, one instruction.
+  NARROWCAST_HD static double larger(double a, double b) { return a < b ? b : a; }
 
   NARROWCAST_HD bool is_single() const { return type_ == ScaleType::kFloat32; }
   NARROWCAST_HD double largest() const {

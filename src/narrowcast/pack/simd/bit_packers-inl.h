@@ -48,6 +48,7 @@ class WholePacker {
   HWY_INLINE WholePacker(int /*width*/, std::byte* out) : out_(out) {}
 
   HWY_INLINE void put(V a, V b, V c, V d) {
+    prefetch_output<4 * kVectorBytes>(out_);
     store(a, out_);
     store(b, out_ + kVectorBytes);
     store(c, out_ + 2 * kVectorBytes);
@@ -76,28 +77,22 @@ class HalvingPacker {
   std::byte* out_;
 };
 
-// Up to 8 bits. Neighbours close ranks three times, until 8 codes fill `width` bytes of each word.
+// Up to 8 bits. Neighbours close ranks until 8 codes fill `width` bytes of each 64-bit word.
 class BytePacker {
  public:
   using V = Bits<uint32_t>;
 
   HWY_INLINE BytePacker(int width, std::byte* out)
-      : gather_(kGathers[width - 1]),
-        keep_{splat<uint64_t>(repeated<uint16_t>(low_mask(width))),
-              splat<uint64_t>(repeated<uint32_t>(low_mask(2 * width))),
-              splat<uint64_t>(low_mask(4 * width))},
-        gap_{splat<uint64_t>(8 - width), splat<uint64_t>(16 - 2 * width),
-             splat<uint64_t>(32 - 4 * width)},
+      : join_(width < 8 ? width : 7),
+        gather_(kGathers[width - 1]),
+        mask_(splat<uint8_t>(low_mask(width))),
         out_(out),
         stride_(kVectorBytes / 8 * width) {}
 
   HWY_INLINE void put(V a, V b, V c, V d) {
     Bits<uint64_t> words = as<uint64_t>(narrow_(a, b, c, d));
-    if (stride_ != kVectorBytes) {
-      words = select_bits(keep_[0], words, words >> gap_[0]);
-      words = select_bits(keep_[1], words, words >> gap_[1]);
-      words = gather_(select_bits(keep_[2], words, words >> gap_[2]));
-    }
+    if (stride_ != kVectorBytes) words = gather_(join_(words & as<uint64_t>(mask_)));
+    prefetch_output<kVectorBytes>(out_);
     store(words, out_);
     out_ += stride_;
   }
@@ -112,8 +107,9 @@ class BytePacker {
   }();
 
   Narrower<uint8_t, uint32_t> narrow_;
+  FieldJoiner join_;
   BytePermute gather_;
-  Bits<uint64_t> keep_[3], gap_[3];
+  ByteVector mask_;
   std::byte* out_;
   size_t stride_;
 };
@@ -199,6 +195,7 @@ class HalfPacker {
       : splice_(width, false), out_(out), stride_(kLanes<uint16_t> / 8 * width) {}
 
   HWY_INLINE void put(V a, V b, V c, V d) {
+    prefetch_output<2 * kVectorBytes>(out_);
     store(splice_(interleave_halves<uint16_t>(a, b)), out_);
     store(splice_(interleave_halves<uint16_t>(c, d)), out_ + stride_);
     out_ += 2 * stride_;
@@ -223,6 +220,7 @@ class WidePacker {
         bits_(kLanes<Word> * width) {}
 
   HWY_INLINE void put(V a, V b, V c, V d) {
+    prefetch_output<4 * kVectorBytes>(out_);
     put_pair(a, b);
     put_pair(c, d);
   }

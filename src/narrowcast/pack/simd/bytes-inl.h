@@ -8,6 +8,21 @@
 
 #include "narrowcast/pack/simd/lanes-inl.h"
 
+namespace narrowcast::simd::HWY_NAMESPACE {
+
+// For each 8 bits, the positions of the set ones, a byte each.
+inline constexpr auto kSetBitPositions = [] {
+  std::array<uint64_t, 256> positions{};
+  for (size_t bits = 0; bits < 256; ++bits) {
+    for (int bit = 7; bit >= 0; --bit) {
+      if ((bits >> bit & 1) != 0) positions[bits] = positions[bits] << 8 | bit;
+    }
+  }
+  return positions;
+}();
+
+}  // namespace narrowcast::simd::HWY_NAMESPACE
+
 #if NARROWCAST_VECTORS
 HWY_BEFORE_NAMESPACE();
 namespace narrowcast::simd::HWY_NAMESPACE {
@@ -107,14 +122,20 @@ class LaneRotate {
   using V = Bits<T>;
 
   // What the constructor takes for a lane.
-  static constexpr T operand(int count) { return static_cast<T>(kBits == 16 ? 1 << count : count); }
+  static constexpr T operand(int count) {
+    return static_cast<T>(kBits == 16 && !NARROWCAST_VBMI2 ? 1 << count : count);
+  }
 
   LaneRotate() = default;
   HWY_INLINE explicit LaneRotate(V operands) : operands_(operands) {}
 
   HWY_INLINE V operator()(V lanes) const {
     if constexpr (kBits == 16) {
+#if NARROWCAST_VBMI2
+      return V{_mm512_shldv_epi16(lanes.raw, lanes.raw, operands_.raw)};
+#else
       return hn::Mul(lanes, operands_) | hn::MulHigh(lanes, operands_);
+#endif
     } else {
 #if NARROWCAST_AVX512
       return V{kBits == 32 ? _mm512_rolv_epi32(lanes.raw, operands_.raw)
@@ -134,7 +155,17 @@ class LaneRotate {
 // The low halves of two vectors' lanes, taking turns: a0 b0 a1 b1...
 template <class Half, class V>
 HWY_INLINE Bits<Half> interleave_halves(V a, V b) {
+#if NARROWCAST_AVX512
+  // One masked shuffle instead of a shift and a blend.
+  static constexpr ByteTable kBelow =
+      make_table([](size_t byte) { return (byte - sizeof(Half)) % 16; });
+  constexpr uint64_t kUpper = repeated<uint8_t>(sizeof(Half) == 1   ? 0xaa
+                                                : sizeof(Half) == 2 ? 0xcc
+                                                                    : 0xf0);
+  return {_mm512_mask_shuffle_epi8(a.raw, kUpper, b.raw, load<uint8_t>(kBelow.data()).raw)};
+#else
   return hn::OddEven(as<Half>(hn::ShiftLeft<8 * sizeof(Half)>(b)), as<Half>(a));
+#endif
 }
 
 // The low parts of the lanes of two or four vectors, in order.
@@ -199,17 +230,6 @@ HWY_INLINE uint64_t top_bits(const std::byte* in) {
   return bits;
 }
 
-// For each 8 bits, the positions of the set ones, a byte each.
-inline constexpr auto kSetBitPositions = [] {
-  std::array<uint64_t, 256> positions{};
-  for (size_t bits = 0; bits < 256; ++bits) {
-    for (int bit = 7; bit >= 0; --bit) {
-      if ((bits >> bit & 1) != 0) positions[bits] = positions[bits] << 8 | bit;
-    }
-  }
-  return positions;
-}();
-
 // Writes the bytes that `keep` marks side by side, and returns their end. May write a whole vector.
 HWY_INLINE std::byte* store_compressed(ByteVector bytes, Mask<uint8_t> keep, std::byte* out) {
 #if NARROWCAST_VBMI2
@@ -253,24 +273,59 @@ HWY_INLINE V split_septets(V lanes) {
   return lanes + (lanes & splat<T>(repeated<uint16_t>(0x3f80)));
 }
 
-// The reverse, for bytes whose top bits are clear.
-template <class V>
-HWY_INLINE V join_septets(V bytes) {
-  using T = LaneOf<V>;
-  [[maybe_unused]] const auto pair_weights = splat<uint16_t>(0x8001).raw;
-  [[maybe_unused]] const auto quad_weights = splat<uint32_t>(0x40000001).raw;
+// Moves the bytes of each lane together, as fields of up to 7 bits. The rest of each byte
+// must be clear, and then so is the rest of the lane.
+class FieldJoiner {
+ public:
+  HWY_INLINE explicit FieldJoiner(int width)
+      : pair_weights_(splat<uint16_t>(1 | 1 << (8 + width))),
+        quad_weights_(splat<uint32_t>(1 | 1 << (16 + 2 * width))),
+        low_half_(splat<uint64_t>(low_mask(4 * width))),
+        gap_(splat<uint64_t>(32 - 4 * width)) {}
+
+  template <class V>
+  HWY_INLINE V operator()(V bytes) const {
+    using T = LaneOf<V>;
+    const Bits<uint16_t> pairs = join_bytes(as<uint16_t>(bytes));
+    if constexpr (sizeof(T) == 2) {
+      return pairs;
+    } else if constexpr (sizeof(T) == 4) {
+      return join_pairs(pairs);
+    } else {
+      // Of the low half, the shift keeps only what the select drops.
+      const V quads = as<T>(join_pairs(pairs));
+      return select_bits(low_half_, quads, quads >> gap_);
+    }
+  }
+
+ private:
+  HWY_INLINE Bits<uint16_t> join_bytes(Bits<uint16_t> bytes) const {
 #if NARROWCAST_AVX512
-  const V quads{_mm512_madd_epi16(_mm512_maddubs_epi16(pair_weights, bytes.raw), quad_weights)};
+    return {_mm512_maddubs_epi16(pair_weights_.raw, bytes.raw)};
 #elif HWY_TARGET == HWY_AVX2
-  const V quads{_mm256_madd_epi16(_mm256_maddubs_epi16(pair_weights, bytes.raw), quad_weights)};
+    return {_mm256_maddubs_epi16(pair_weights_.raw, bytes.raw)};
 #else
-  const V pairs = bytes - hn::ShiftRight<1>(bytes & splat<T>(repeated<uint16_t>(0x7f00)));
-  const V high = pairs & splat<T>(repeated<uint32_t>(0x3fff0000));
-  const V quads = (pairs ^ high) | hn::ShiftRight<2>(high);
+    return (bytes & splat<uint16_t>(0xff)) +
+           hn::Mul(hn::ShiftRight<8>(bytes), hn::ShiftRight<8>(pair_weights_));
 #endif
-  if constexpr (sizeof(T) == 4) return quads;
-  return select_bits(splat<T>(0x0fffffff), quads, hn::ShiftRight<4>(quads));
-}
+  }
+
+  HWY_INLINE Bits<uint32_t> join_pairs(Bits<uint16_t> pairs) const {
+#if NARROWCAST_AVX512
+    return {_mm512_madd_epi16(pairs.raw, quad_weights_.raw)};
+#elif HWY_TARGET == HWY_AVX2
+    return {_mm256_madd_epi16(pairs.raw, quad_weights_.raw)};
+#else
+    const Bits<uint32_t> both = as<uint32_t>(pairs);
+    return (both & splat<uint32_t>(0xffff)) +
+           hn::Mul(hn::ShiftRight<16>(both), hn::ShiftRight<16>(quad_weights_));
+#endif
+  }
+
+  Bits<uint16_t> pair_weights_;
+  Bits<uint32_t> quad_weights_;
+  Bits<uint64_t> low_half_, gap_;
+};
 
 }  // namespace narrowcast::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -23,31 +23,43 @@ class Window {
 
   Window() = default;
 
-  HWY_INLINE Window(int first_bit, int stride, int width)
-      : overhangs_(width > kBits - 8 && (stride % 8 != 0 || first_bit + width > kBits)) {
-    Word last_bytes[kLanes<Word>];
-    Word spare_bits[kLanes<Word>];
-    for (size_t lane = 0; lane < kLanes<Word>; ++lane) {
-      const size_t end = first_bit + lane * stride + width;
-      last_bytes[lane] = static_cast<Word>(repeated<uint8_t>((end - 1) / 8 - (overhangs_ ? 1 : 0)));
-      spare_bits[lane] = (0 - end) % 8;
-    }
-    const ByteVector last = load<uint8_t>(last_bytes);
+  HWY_INLINE Window(int first_bit, int stride, int width) {
+    // The most bits that follow a code in its last byte.
+    const int period = (stride | 8) & -(stride | 8);
+    overhangs_ = width + (-(first_bit + width) & (period - 1)) + 8 - period > kBits;
+    // Each lane's last bit, worked out in every 16 bits of the lane, and then its byte in every
+    // byte.
+    const Bits<uint16_t> last_bit =
+        hn::Mul(load<uint16_t>(kLaneNumbers.data()), splat<uint16_t>(stride)) +
+        splat<uint16_t>(first_bit + width - 1);
+    const ByteVector last =
+        as<uint8_t>(hn::Mul(hn::ShiftRight<3>(last_bit), splat<uint16_t>(0x0101))) -
+        splat<uint8_t>(overhangs_ ? 1 : 0);
     bytes_ = BytePermute(last - as<uint8_t>(splat<Word>(0x0001020304050607 >> (64 - kBits))));
-    overhang_ = BytePermute(last);
-    spare_ = load<Word>(spare_bits);
+    overhang_ = BytePermute(last + splat<uint8_t>(kOverhangShift ^ 1));
+    spare_ = hn::AndNot(as<Word>(last_bit), splat<Word>(7));
   }
 
   HWY_INLINE V operator()(const std::byte* in) const {
     const V lanes = bytes_(load<Word>(in));
     if (!overhangs_) return lanes << spare_;
     // The code may touch one byte more than a lane has, so its last byte is fetched by itself.
-    return lanes >> (splat<Word>(8) - spare_) | overhang_(load<Word>(in + 1))
-                                                    << (splat<Word>(kBits - 8) + spare_);
+    const V last = overhang_(load<Word>(in + kOverhangShift));
+    const V drop = splat<Word>(8) - spare_;
+#if NARROWCAST_VBMI2
+    return V{kBits == 32 ? _mm512_shrdv_epi32(lanes.raw, last.raw, drop.raw)
+                         : _mm512_shrdv_epi64(lanes.raw, last.raw, drop.raw)};
+#else
+    return lanes >> drop | last << (splat<Word>(kBits) - drop);
+#endif
   }
 
  private:
   static constexpr int kBits = 8 * sizeof(Word);
+  // Fewer than 8 codes, from a late bit on, can end just past their vector.
+  static constexpr int kOverhangShift = kLanes<Word> < 8 ? 1 : 0;
+  static constexpr ByteTable kLaneNumbers =
+      make_table([](size_t byte) { return byte % 2 == 0 ? byte / sizeof(Word) : 0; });
 
   BytePermute bytes_, overhang_;
   V spare_;
@@ -69,8 +81,10 @@ class Unpacker {
   }
 
   HWY_INLINE Bits<Word> get(size_t i) const { return windows_[i % kTurns](in_ + offsets_[i]); }
-  HWY_INLINE void advance() {
-    prefetch_ahead<2 * kVectorBytes>(in_);
+  HWY_INLINE void advance(bool far) {
+    if (step_bytes_ > 2 * kVectorBytes)
+      prefetch_input<2 * kVectorBytes>(in_ + 2 * kVectorBytes, far);
+    prefetch_input<2 * kVectorBytes>(in_, far);
     in_ += step_bytes_;
   }
 
@@ -95,7 +109,7 @@ class Unpacker {
     const uint64_t code = read_bits(in_, position_ + i * stride_, width_);
     return static_cast<Word>(code << (8 * sizeof(Word) - width_));
   }
-  void advance() { position_ += 4 * stride_; }
+  void advance(bool /*far*/) { position_ += 4 * stride_; }
 
  private:
   const std::byte* in_;
@@ -107,7 +121,7 @@ class Unpacker {
 
 template <class Decoder>
 HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first_bit, int stride,
-                              size_t count, ValueScales scales, std::byte* out, bool streams) {
+                              size_t count, ValueScales scales, std::byte* out, Traffic traffic) {
   using Word = typename Decoder::Word;
   using V = Bits<Word>;
   using T = WordTraits<Word>;
@@ -116,7 +130,8 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
   Unpacker<Word> unpacker(in, first_bit, stride, route.from.width);
   // Zero times a value stays zero unless the value is not finite.
   Reals<Word> witness = splat_real<Word>(0);
-  for (size_t at = 0; at < count * sizeof(Word); at += 4 * sizeof(V), unpacker.advance()) {
+  for (size_t at = 0; at < count * sizeof(Word);
+       at += 4 * sizeof(V), unpacker.advance(traffic.far_input)) {
     V lanes[4];
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; ++i) lanes[i] = decoder(unpacker.get(i));
@@ -130,10 +145,11 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
         witness = witness * as_reals(lanes[i]);
       }
     }
-    if (streams) {
+    if (traffic.streamed_output) {
 #pragma GCC unroll 4
       for (size_t i = 0; i < 4; ++i) stream(lanes[i], out + at + i * sizeof(V));
     } else {
+      prefetch_output<4 * sizeof(V)>(out + at);
 #pragma GCC unroll 4
       for (size_t i = 0; i < 4; ++i) store(lanes[i], out + at + i * sizeof(V));
     }
@@ -144,11 +160,11 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
 }  // namespace
 
 bool decode(const Route& route, const std::byte* in, int first_bit, int stride, size_t count,
-            const ValueScales& scales, std::byte* out, bool streams) {
+            const ValueScales& scales, std::byte* out, Traffic traffic) {
   const auto choose = [](auto type) { return &decode_loop<typename decltype(type)::type>; };
   const auto loop = route.is_wide() ? with_decoder<uint64_t>(route, choose)
                                     : with_decoder<uint32_t>(route, choose);
-  return loop(route, in, first_bit, stride, count, scales, out, streams);
+  return loop(route, in, first_bit, stride, count, scales, out, traffic);
 }
 
 }  // namespace narrowcast::simd::HWY_NAMESPACE
@@ -160,8 +176,8 @@ namespace narrowcast::simd {
 HWY_EXPORT(decode);
 
 bool decode(const Route& route, const std::byte* in, int first_bit, int stride, size_t count,
-            const ValueScales& scales, std::byte* out, bool stream) {
-  return HWY_DYNAMIC_DISPATCH(decode)(route, in, first_bit, stride, count, scales, out, stream);
+            const ValueScales& scales, std::byte* out, Traffic traffic) {
+  return HWY_DYNAMIC_DISPATCH(decode)(route, in, first_bit, stride, count, scales, out, traffic);
 }
 
 }  // namespace narrowcast::simd

@@ -13,38 +13,41 @@ namespace {
 
 template <class Encoder, class Packer>
 HWY_NOINLINE bool encode_loop(const Route& route, const std::byte* in, size_t count,
-                              ValueScales scales, int stride, std::byte* out) {
+                              ValueScales scales, int stride, std::byte* out, bool far) {
   using Word = typename Encoder::Word;
   using V = Bits<Word>;
-  constexpr bool kMayScale = !std::is_same_v<Encoder, IntegerEncoder<Word>>;
   Encoder encoder(route);
   Packer packer(stride, out);
-  const bool is_mx = route.to.is_mx();
-  for (size_t at = 0; at < count * sizeof(Word); at += 4 * sizeof(V)) {
-    prefetch_ahead<4 * sizeof(V)>(in + at);
-    V lanes[4];
+  const auto run = [&](const auto& convert) NARROWCAST_INLINE_LAMBDA {
+    for (size_t at = 0; at < count * sizeof(Word); at += 4 * sizeof(V)) {
+      prefetch_input<4 * sizeof(V)>(in + at, far);
+      V codes[4];
 #pragma GCC unroll 4
-    for (size_t i = 0; i < 4; ++i) lanes[i] = load<Word>(in + at + i * sizeof(V));
-    if (kMayScale && scales.scales != nullptr) {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i) {
-        const size_t here = at + i * sizeof(V);
-        const Reals<Word> value = as_reals(lanes[i]);
-        const Reals<Word> scale = as_reals(load<Word>(scales.scales + here));
-        if (is_mx) {
-          lanes[i] = as_bits(value * scale);
-        } else {
-          const V offset = scales.offsets ? load<Word>(scales.offsets + here) : splat<Word>(0);
-          lanes[i] = as_bits(remove_scale(value, scale, as_reals(offset)));
-        }
-      }
+      for (size_t i = 0; i < 4; ++i) codes[i] = convert(at + i * sizeof(V));
+      packer.put(codes[0], codes[1], codes[2], codes[3]);
     }
-    packer.put(encoder(lanes[0]), encoder(lanes[1]), encoder(lanes[2]), encoder(lanes[3]));
+  };
+  if constexpr (std::is_same_v<Encoder, IntegerEncoder<Word>>) {
+    // So little is done to an integer that even its range check's addition counts.
+    if (encoder.is_plain()) {
+      run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder.plain(load<Word>(in + at)); });
+      return !encoder.failed();
+    }
+  } else if (scales.scales != nullptr) {
+    run([&](size_t at) NARROWCAST_INLINE_LAMBDA {
+      const V offset = scales.offsets ? load<Word>(scales.offsets + at) : splat<Word>(0);
+      return encoder(
+          as_bits(remove_scale(as_reals(load<Word>(in + at)),
+                               as_reals(load<Word>(scales.scales + at)), as_reals(offset))));
+    });
+    return !encoder.failed();
   }
+  run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder(load<Word>(in + at)); });
   return !encoder.failed();
 }
 
-using EncodeLoop = bool (*)(const Route&, const std::byte*, size_t, ValueScales, int, std::byte*);
+using EncodeLoop = bool (*)(const Route&, const std::byte*, size_t, ValueScales, int, std::byte*,
+                            bool);
 
 template <class Encoder>
 EncodeLoop choose_loop([[maybe_unused]] int stride) {
@@ -67,13 +70,13 @@ EncodeLoop choose_loop([[maybe_unused]] int stride) {
 }  // namespace
 
 bool encode(const Route& route, const std::byte* in, size_t count, const ValueScales& scales,
-            int stride, std::byte* out) {
+            int stride, std::byte* out, Traffic traffic) {
   const auto choose = [stride](auto type) {
     return choose_loop<typename decltype(type)::type>(stride);
   };
   const EncodeLoop loop = route.is_wide() ? with_encoder<uint64_t>(route, choose)
                                           : with_encoder<uint32_t>(route, choose);
-  return loop(route, in, count, scales, stride, out);
+  return loop(route, in, count, scales, stride, out, traffic.far_input);
 }
 
 void stream_lines(const std::byte* in, size_t lines, std::byte* out) {
@@ -92,8 +95,8 @@ HWY_EXPORT(encode);
 HWY_EXPORT(stream_lines);
 
 bool encode(const Route& route, const std::byte* in, size_t count, const ValueScales& scales,
-            int stride, std::byte* out) {
-  return HWY_DYNAMIC_DISPATCH(encode)(route, in, count, scales, stride, out);
+            int stride, std::byte* out, Traffic traffic) {
+  return HWY_DYNAMIC_DISPATCH(encode)(route, in, count, scales, stride, out, traffic);
 }
 
 void stream_lines(const std::byte* in, size_t lines, std::byte* out) {

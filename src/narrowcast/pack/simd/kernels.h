@@ -19,15 +19,31 @@ struct ValueScales {
   const std::byte* offsets = nullptr;
 };
 
+// Where a kernel's data is, beyond the nearest caches.
+struct Traffic {
+  bool far_input = false;
+  bool streamed_output = false;  // decode only: it starts a cache line, and goes past the caches
+};
+
+// Input from this size on is taken to be far.
+inline constexpr size_t kFarBytes = 1 << 18;
+
 // Codes that are `stride` bits apart, to `count` carriers. Returns false if the route's decoder
-// failed. With `stream`, `out` starts a cache line and is written past the caches.
+// failed.
 bool decode(const Route& route, const std::byte* in, int first_bit, int stride, size_t count,
-            const ValueScales& scales, std::byte* out, bool stream);
+            const ValueScales& scales, std::byte* out, Traffic traffic);
 
 // Carriers to codes that are `stride` bits apart: route.to's width, or 32 or 64 with arbitrary bits
-// between. A wide route has a stride of at least 32. For MX, `scales` holds reciprocals.
+// between. A wide route has a stride of at least 32.
 bool encode(const Route& route, const std::byte* in, size_t count, const ValueScales& scales,
-            int stride, std::byte* out);
+            int stride, std::byte* out, Traffic traffic);
+
+inline constexpr size_t kMxGroup = 16 * kMxBlock;  // values
+
+// Whole groups of float32 to MX codes and scales, as ScaleChooser gives them. Returns false if a
+// value or a scale is out of the ordinary.
+bool encode_mx(const Route& route, const std::byte* in, size_t count, std::byte* scales,
+               std::byte* out, Traffic traffic);
 
 // Copies whole cache lines past the caches. Both ends are aligned.
 void stream_lines(const std::byte* in, size_t lines, std::byte* out);
@@ -38,15 +54,9 @@ struct Extent {
   bool is_finite;
 };
 
-// The least and the greatest of `count` carriers, for any count but 0. Reads none beyond them.
-Extent find_extent(const std::byte* in, size_t count, bool is_wide);
-
-inline constexpr size_t kMxGroup = 16;  // blocks
-
-// The scales of whole groups of MX blocks of float32, as ScaleChooser gives them, and a reciprocal
-// for each value. Returns false if a value or a reciprocal is out of the ordinary.
-bool choose_mx_scales(const std::byte* in, size_t blocks, int top_log2, std::byte* scales,
-                      std::byte* reciprocals);
+// The extents of neighbouring blocks of `length` carriers, which is not 0. Reads none beyond them.
+// If a value is not finite, other blocks' extents may say so too.
+void find_extents(const std::byte* in, size_t blocks, size_t length, bool is_wide, Extent* extents);
 
 // Writes each of `blocks` stored scales `length` times, as carriers.
 void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,
@@ -83,14 +93,11 @@ size_t measure_varints(const std::byte* in, size_t count, const VarintRule& rule
 struct VarintsRead {
   size_t bytes = 0;
   size_t count = 0;
-  uint64_t seen = 0;  // the OR of the numbers, perhaps of a few that follow them too
+  uint64_t seen = 0;  // the OR of the numbers
   bool too_long = false;
 };
 
-inline constexpr size_t kReadSlack = 80;  // values
-
-// Reads the varints that start within `size` bytes, up to `most` of them; neither may be 0. It may
-// write kReadSlack values more.
+// Reads the varints that end within `size` bytes, up to `most` of them. Writes nothing but those.
 VarintsRead read_varints(const std::byte* in, size_t size, size_t most, const VarintRule& rule,
                          std::byte* out);
 

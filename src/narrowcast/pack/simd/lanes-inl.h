@@ -10,6 +10,7 @@
 #include <hwy/highway.h>
 
 // All that the headers below include, so that none of it is compiled for one target only.
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <cmath>
@@ -31,6 +32,7 @@ static_assert(std::endian::native == std::endian::little);
 #undef NARROWCAST_VBMI2
 #define NARROWCAST_LANES simd::HWY_NAMESPACE
 #define NARROWCAST_LANE_OP HWY_INLINE
+#define NARROWCAST_INLINE_LAMBDA HWY_ATTR __attribute__((always_inline))
 #define NARROWCAST_VECTORS (HWY_TARGET != HWY_SCALAR)
 #define NARROWCAST_AVX512 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3)
 #define NARROWCAST_VBMI2 (HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX3_DL)
@@ -87,6 +89,27 @@ HWY_INLINE void stream(V bits, void* out) {
 }
 
 template <class Word>
+HWY_INLINE Bits<Word> magnitude(Bits<Word> bits) {
+  return bits & splat<Word>(WordTraits<Word>::kSign - 1);
+}
+
+// For as many vectors as there are lanes, lane i is the greatest or least lane of vector i. Each
+// level of the tree halves two vectors at once, so that none pays for a reduction by itself.
+template <size_t kCount, bool kGreatest, class V>
+HWY_INLINE V reduce_each(const V* vectors) {
+#if NARROWCAST_VECTORS
+  if constexpr (kCount > 1) {
+    const V first = reduce_each<kCount / 2, kGreatest>(vectors);
+    const V second = reduce_each<kCount / 2, kGreatest>(vectors + kCount / 2);
+    const V even = hn::ConcatEven(hn::DFromV<V>(), second, first);
+    const V odd = hn::ConcatOdd(hn::DFromV<V>(), second, first);
+    return kGreatest ? greater(even, odd) : lesser(even, odd);
+  }
+#endif
+  return *vectors;
+}
+
+template <class Word>
 HWY_INLINE Word or_of_lanes(Bits<Word> bits) {
   Word lanes[kLanes<Word>];
   store(bits, lanes);
@@ -95,15 +118,27 @@ HWY_INLINE Word or_of_lanes(Bits<Word> bits) {
   return all_bits;
 }
 
-// Asks for the cache lines that a loop will read some time from now. A processor's own prefetcher
-// stops at each page, and keeps too few reads in flight for one core to reach memory's speed.
-template <size_t kBytes>
-HWY_INLINE void prefetch_ahead(const std::byte* in) {
-  constexpr size_t kDistance = 4096;
+template <size_t kBytes, size_t kDistance, int kLocality>
+HWY_INLINE void prefetch(const std::byte* at) {
+#pragma GCC unroll 4
   for (size_t offset = 0; offset < kBytes; offset += kLine) {
-    const uintptr_t address = reinterpret_cast<uintptr_t>(in) + kDistance + offset;
-    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, 2);
+    const uintptr_t address = reinterpret_cast<uintptr_t>(at) + kDistance + offset;
+    __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kLocality);
   }
+}
+
+// For a loop that reads kBytes a turn. A processor's own prefetcher stops at each page, and keeps
+// too few reads in flight for one core to reach the speed of `far` memory.
+template <size_t kBytes>
+HWY_INLINE void prefetch_input(const std::byte* in, bool far) {
+  prefetch<kBytes, 1024, 3>(in);
+  if (far) prefetch<kBytes, 8192, 2>(in);
+}
+
+// Stores that straddle cache lines wait for them one by one, unless they are there already.
+template <size_t kBytes>
+HWY_INLINE void prefetch_output(const std::byte* out) {
+  prefetch<kBytes, 512, 3>(out);
 }
 
 }  // namespace narrowcast::NARROWCAST_LANES

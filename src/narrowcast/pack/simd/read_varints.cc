@@ -1,6 +1,5 @@
-// Reads varints. The input advances by a fixed stride, whatever it holds, so that no block waits
-// for the one before: each decodes the varints that start within it, and looks ahead for their
-// ends.
+// Reads varints in two passes over a chunk. The first lists where each one ends; with that list,
+// the second decodes whole vectors of them, and no vector waits for the one before.
 #include "narrowcast/pack/simd/targets.h"
 // Compiles this file once for each target.
 #undef HWY_TARGET_INCLUDE
@@ -8,207 +7,261 @@
 #include <hwy/foreach_target.h>
 
 #include "narrowcast/pack/simd/bytes-inl.h"
-#include "narrowcast/pack/varint.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace narrowcast::simd::HWY_NAMESPACE {
 namespace {
 
-// Of 64 bytes, which leaves room for the end of a varint that fits a 64-bit lane.
-constexpr size_t kStride = 56;
+constexpr size_t kChunkBytes = 1024;
 
-#if NARROWCAST_VECTORS
+// Positions are kept modulo 256: enough for the distance between neighbours.
+using Position = uint8_t;
 
-template <class V>
-HWY_INLINE V undo_zigzag(V numbers) {
-  using T = LaneOf<V>;
-  return hn::ShiftRight<1>(numbers) ^ (splat<T>(0) - (numbers & splat<T>(1)));
-}
+HWY_INLINE size_t distance(Position from, Position to) { return static_cast<Position>(to - from); }
 
-// The bytes that one permute reaches, and where varints start among them.
-#if NARROWCAST_VBMI2
-struct Group {
-  static constexpr size_t kBytes = kStride;
-
-  HWY_INLINE Group(const std::byte* in, uint64_t starts)
-      : bytes(load<uint8_t>(in)),
-        positions{_mm512_maskz_compress_epi8(starts, load<uint8_t>(kIota.data()).raw)} {}
-
-  HWY_INLINE static ByteVector look_up(ByteVector table, ByteVector indices) {
-    return BytePermute(indices)(table);
-  }
-
-  static constexpr ByteTable kIota = make_table([](size_t byte) { return byte; });
-  ByteVector bytes, positions;
-};
-#else
-struct Group {
-  static constexpr size_t kBytes = 8;
-
-  HWY_INLINE Group(const std::byte* in, uint64_t starts)
-      : bytes(hn::LoadDup128(Tag<uint8_t>(), reinterpret_cast<const uint8_t*>(in))),
-        positions(as<uint8_t>(splat<uint64_t>(kSetBitPositions[starts]))) {}
-
-  HWY_INLINE static ByteVector look_up(ByteVector table, ByteVector indices) {
-    return hn::TableLookupBytes(table, indices);
-  }
-
-  ByteVector bytes, positions;
-};
-#endif
-
-// Decodes varints that each fit a lane of Lane, into integers of Word.
-template <class Lane, class Word, bool kZigzag>
-class LaneReader {
- public:
-  using V = Bits<Lane>;
-
-  HWY_INLINE LaneReader() : seen_(splat<Lane>(0)) {}
-
-  HWY_INLINE void read_block(const std::byte* in, uint64_t starts, std::byte* out) {
-#pragma GCC unroll 7
-    for (size_t at = 0; at < kStride; at += Group::kBytes) {
-      const uint64_t own_starts = starts >> at & low_mask(Group::kBytes);
-      const size_t count = __builtin_popcountll(own_starts);
-      const Group group(in + at, own_starts);
-      ByteVector turn = load<uint8_t>(kLaneOfByte.data());
-      size_t done = 0;
-      do {
-        emit(decode(group, turn), out + done * sizeof(Word));
-        turn = turn + splat<uint8_t>(kLanes<Lane>);
-        done += kLanes<Lane>;
-      } while (kLanes<Lane> < Group::kBytes && done < count);
-      out += count * sizeof(Word);
-    }
-  }
-
-  // Every byte is a varint.
-  HWY_INLINE void read_bytes(const std::byte* in, std::byte* out) {
-    for (size_t i = 0; i < kStride; i += kLanes<Lane>) {
-      const hn::Rebind<uint8_t, Tag<Lane>> bytes;
-      emit(hn::PromoteTo(Tag<Lane>(), hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(in + i))),
-           out + i * sizeof(Word));
-    }
-  }
-
-  HWY_INLINE uint64_t seen() const { return or_of_lanes<Lane>(seen_); }
-
- private:
-  static constexpr ByteTable kLaneOfByte = make_table([](size_t i) { return i / sizeof(Lane); });
-
-  // Lanes past the last start decode the group's first bytes: a varint's tail, no greater than it.
-  HWY_INLINE static V decode(const Group& group, ByteVector turn) {
-    const ByteVector within = as<uint8_t>(splat<Lane>(0x0706050403020100));
-    const V bytes =
-        as<Lane>(Group::look_up(group.bytes, Group::look_up(group.positions, turn) + within));
-    // With all else set, adding 1 carries up to the first byte that ends a varint.
-    const V low_bits = splat<Lane>(repeated<uint8_t>(0x7f));
-    const V past_end = (bytes | low_bits) + splat<Lane>(1);
-    return join_septets(hn::AndNot(past_end, bytes & low_bits));
-  }
-
-  HWY_INLINE void emit(V numbers, std::byte* out) {
-    seen_ = seen_ | numbers;
-    if constexpr (sizeof(Lane) == sizeof(Word)) {
-      put(numbers, out);
-    } else if constexpr (sizeof(Lane) < sizeof(Word)) {
-      const hn::Half<Tag<Lane>> half;
-      put(hn::PromoteTo(Tag<Word>(), hn::LowerHalf(half, numbers)), out);
-      put(hn::PromoteTo(Tag<Word>(), hn::UpperHalf(half, numbers)), out + kVectorBytes);
-    } else {
-      put(hn::ConcatEven(Tag<Word>(), as<Word>(numbers), as<Word>(numbers)), out);
-    }
-  }
-
-  HWY_INLINE static void put(Bits<Word> numbers, std::byte* out) {
-    store(kZigzag ? undo_zigzag(numbers) : numbers, out);
-  }
-
-  V seen_;
-};
-
-#else
-
+#if !NARROWCAST_VECTORS
 HWY_INLINE uint64_t top_bits(const std::byte* in) {
   uint64_t bits = 0;
   for (size_t i = 0; i < 64; ++i) bits |= static_cast<uint64_t>(in[i] >> 7) << i;
   return bits;
 }
-
 #endif
 
-template <class Word, bool kZigzag>
-HWY_INLINE void read_serially(const std::byte* in, uint64_t starts, std::byte* out,
-                              VarintsRead& result) {
-  for (; starts != 0; starts &= starts - 1, out += sizeof(Word)) {
-    const std::byte* const start = in + std::countr_zero(starts);
-    uint64_t bytes = 0;
-    std::memcpy(&bytes, start, sizeof bytes);
-    const uint64_t past_end = (bytes | 0x7f7f7f7f7f7f7f7f) + 1;
-    bytes &= ~past_end & 0x7f7f7f7f7f7f7f7f;
-    bytes -= (bytes & 0x7f007f007f007f00) >> 1;
-    bytes = (bytes & 0x00003fff00003fff) | (bytes & 0x3fff00003fff0000) >> 2;
-    const uint64_t ninth = past_end == 0 ? static_cast<uint64_t>(start[8]) : 0;
-    const uint64_t tenth = ninth >= 0x80 ? static_cast<uint64_t>(start[9]) : 0;
-    const uint64_t number =
-        (bytes & 0x0fffffff) | bytes >> 32 << 28 | (ninth & 0x7f) << 56 | tenth << 63;
-    result.too_long |= tenth >= 0x80;
-    result.seen |= number;
-    auto word = static_cast<Word>(number);
-    if (kZigzag) word = static_cast<Word>(unzigzag(word));
-    std::memcpy(out, &word, sizeof word);
+// Writes `first` plus the number of each set bit, and returns the end. May write 64 positions.
+HWY_INLINE Position* list_bits(uint64_t bits, Position first, Position* out) {
+#if NARROWCAST_VBMI2
+  const ByteVector all = hn::Iota(Tag<uint8_t>(), 0) + splat<uint8_t>(first);
+  store(ByteVector{_mm512_maskz_compress_epi8(bits, all.raw)}, out);
+  return out + __builtin_popcountll(bits);
+#else
+  uint64_t firsts = first * 0x0101010101010101;
+  uint64_t step = 0x0808080808080808;
+  auto groups = std::bit_cast<std::array<uint8_t, 8>>(bits);
+  // Left to itself, the compiler spends two more instructions a group on shifts and constants.
+  asm("" : "+m"(groups), "+r"(step));
+#pragma GCC unroll 8
+  for (const uint8_t group : groups) {
+    const uint64_t positions = kSetBitPositions[group] + firsts;
+    std::memcpy(out, &positions, sizeof positions);
+    out += __builtin_popcountll(group);
+    firsts += step;
+  }
+  return out;
+#endif
+}
+
+#if NARROWCAST_VECTORS
+
+// The most bytes that one permute reaches.
+constexpr size_t kReach = NARROWCAST_VBMI2 ? 64 : 16;
+
+// Each kReach bytes of the vector come from where the varint of their first lane starts.
+template <size_t kLaneBytes, class D>
+HWY_INLINE hn::Vec<D> load_reaches(D d, const std::byte* in, const Position* ends) {
+  if constexpr (hn::MaxLanes(D()) <= kReach) {
+    return hn::LoadU(d, reinterpret_cast<const uint8_t*>(in));
+  } else {
+    const hn::Half<D> half;
+    const Position* const middle = ends + hn::MaxLanes(half) / kLaneBytes;
+    return hn::Combine(d, load_reaches<kLaneBytes>(half, in + distance(*ends, *middle), middle),
+                       load_reaches<kLaneBytes>(half, in, ends));
   }
 }
 
-template <class Word, bool kZigzag>
-VarintsRead read_words(const std::byte* in, size_t size, size_t most, std::byte* out) {
-#if NARROWCAST_VECTORS
-  LaneReader<uint32_t, Word, kZigzag> short_reader;
-  LaneReader<uint64_t, Word, kZigzag> long_reader;
-#endif
-  VarintsRead result;
-  size_t at = 0;
-  size_t count = 0;
-  uint64_t starts = 0;
-  for (uint64_t starts_here = 1; at < size && count < most; at += kStride) {
-    prefetch_ahead<kLine>(in + at);
-    const uint64_t more = top_bits(in + at);
-    starts = (~more << 1 | starts_here) & low_mask(kStride);
-    if (HWY_UNLIKELY(size - at < kStride)) starts &= low_mask(static_cast<int>(size - at));
-    starts_here = ~more >> (kStride - 1) & 1;
-    std::byte* const here = out + count * sizeof(Word);
-    count += __builtin_popcountll(starts);
-#if NARROWCAST_VECTORS
-    const uint64_t over_two = more & more >> 1;
-    const uint64_t over_four = over_two & over_two >> 2;
-    if (more == 0 && starts == low_mask(kStride)) {
-      short_reader.read_bytes(in + at, here);
-    } else if (HWY_LIKELY((over_four & starts) == 0)) {
-      short_reader.read_block(in + at, starts, here);
-    } else if ((over_four & over_four >> 4 & starts) == 0) {
-      long_reader.read_block(in + at, starts, here);
-    } else {
-      read_serially<Word, kZigzag>(in + at, starts, here, result);
-    }
+// Decodes a vector of varints from `in` on, or returns false if one is longer than a lane. ends[0]
+// is the position before `in`.
+template <class Lane>
+HWY_INLINE bool decode_lanes(const std::byte* in, const Position* ends, Bits<Lane>& numbers) {
+  static constexpr ByteTable kOwn = make_table([](size_t byte) { return byte / sizeof(Lane); });
+  static constexpr ByteTable kFirstInReach =
+      make_table([](size_t byte) { return byte / kReach * kReach / sizeof(Lane); });
+#if NARROWCAST_VBMI2
+  const ByteVector positions = load<uint8_t>(ends);
+  const auto look_up = [](ByteVector table, ByteVector indices)
+                           NARROWCAST_INLINE_LAMBDA { return BytePermute(indices)(table); };
 #else
-    read_serially<Word, kZigzag>(in + at, starts, here, result);
+  const auto look_up = [](ByteVector table, ByteVector indices) NARROWCAST_INLINE_LAMBDA {
+    return hn::TableLookupBytes(table, indices);
+  };
+  const ByteVector positions = hn::LoadDup128(Tag<uint8_t>(), ends);
 #endif
-  }
+  const ByteVector indices = look_up(positions, load<uint8_t>(kOwn.data())) -
+                             look_up(positions, load<uint8_t>(kFirstInReach.data())) +
+                             as<uint8_t>(splat<Lane>(0x0706050403020100));
+  const Bits<Lane> bytes =
+      as<Lane>(look_up(load_reaches<sizeof(Lane)>(Tag<uint8_t>(), in, ends), indices));
+  // With all else set, adding 1 carries up to the first byte that ends a varint.
+  const Bits<Lane> low_bits = splat<Lane>(repeated<uint8_t>(0x7f));
+  const Bits<Lane> past_end = (bytes | low_bits) + splat<Lane>(1);
+  numbers = FieldJoiner(7)(hn::AndNot(past_end, bytes & low_bits));
+  return hn::AllFalse(Tag<Lane>(), hn::Eq(past_end, splat<Lane>(0)));
+}
+
+#endif
+
+// Takes each group of varints through the narrowest lanes that hold them.
+template <class Word, bool kZigzag>
+class GroupReader {
+ public:
+  static constexpr size_t kGroup = kLanes<uint32_t>;
+
+  HWY_INLINE GroupReader() : short_seen_(splat<uint32_t>(0)), long_seen_(splat<uint64_t>(0)) {}
+
+  // Reads 64 varints of one byte.
+  HWY_INLINE void read_bytes(const std::byte* in, std::byte* out) {
+    for (size_t i = 0; i < 64; i += kGroup) {
 #if NARROWCAST_VECTORS
-  result.seen |= short_reader.seen() | long_reader.seen();
+      const hn::Rebind<uint8_t, Tag<uint32_t>> bytes;
+      put_short(hn::PromoteTo(Tag<uint32_t>(),
+                              hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(in + i))),
+                out + i * sizeof(Word));
+#else
+      put_short(static_cast<uint32_t>(in[i]), out + i * sizeof(Word));
 #endif
-  // The last block may hold more than was asked for. Find the last varint that was, and its end.
-  for (; count > most; --count) starts ^= std::bit_floor(starts);
-  result.count = count;
-  if (starts == 0) {
-    result.bytes = at < size ? at : size;
-  } else {
-    result.bytes = at - kStride + bit_length(starts);
+    }
   }
-  for (size_t i = 1; i < kMaxVarintBytes && in[result.bytes - 1] >= std::byte{0x80}; ++i) {
-    ++result.bytes;
+
+  // Reads two groups of varints of up to two bytes, or returns false.
+  HWY_INLINE bool read_pairs([[maybe_unused]] const std::byte* in,
+                             [[maybe_unused]] const Position* ends,
+                             [[maybe_unused]] std::byte* out) {
+#if NARROWCAST_VECTORS && HWY_TARGET != HWY_AVX3  // whose shuffles reach too few positions
+    Bits<uint16_t> numbers;
+    if (!decode_lanes<uint16_t>(in, ends, numbers)) return false;
+    const hn::Half<Tag<uint16_t>> half;
+    put_short(hn::PromoteTo(Tag<uint32_t>(), hn::LowerHalf(half, numbers)), out);
+    put_short(hn::PromoteTo(Tag<uint32_t>(), hn::UpperHalf(half, numbers)),
+              out + kGroup * sizeof(Word));
+    return true;
+#else
+    return false;
+#endif
   }
-  return result;
+
+  HWY_INLINE void read_group(const std::byte* in, const Position* ends, std::byte* out) {
+#if NARROWCAST_VECTORS
+    Bits<uint32_t> numbers;
+    if (HWY_LIKELY(decode_lanes<uint32_t>(in, ends, numbers))) return put_short(numbers, out);
+    Bits<uint64_t> first, second;
+    const Position* const middle = ends + kGroup / 2;
+    if (decode_lanes<uint64_t>(in, ends, first) &&
+        decode_lanes<uint64_t>(in + distance(*ends, *middle), middle, second)) {
+      long_seen_ = long_seen_ | first | second;
+      if constexpr (sizeof(Word) == 4) {
+        put(hn::ConcatEven(Tag<Word>(), as<Word>(second), as<Word>(first)), out);
+      } else {
+        put(first, out);
+        put(second, out + kVectorBytes);
+      }
+      return;
+    }
+#endif
+    read_serially(in, ends, kGroup, out);
+  }
+
+  // Without branches, since at these lengths they are hard to predict.
+  HWY_INLINE void read_serially(const std::byte* in, const Position* ends, size_t count,
+                                std::byte* out) {
+    for (size_t i = 0; i < count; ++i) {
+      const std::byte* const start = in + distance(ends[0], ends[i]);
+      uint64_t bytes = 0;
+      uint16_t rest = 0;
+      std::memcpy(&bytes, start, sizeof bytes);
+      std::memcpy(&rest, start + sizeof bytes, sizeof rest);
+      const uint64_t past_end = (bytes | 0x7f7f7f7f7f7f7f7f) + 1;
+      bytes &= ~past_end & 0x7f7f7f7f7f7f7f7f;
+      bytes -= (bytes & 0x7f007f007f007f00) >> 1;
+      bytes = (bytes & 0x00003fff00003fff) | (bytes & 0x3fff00003fff0000) >> 2;
+      // The ninth byte's top bit says that there is a tenth, whose lowest bit takes its place.
+      const uint64_t last_two = rest & (0 - static_cast<uint64_t>(past_end == 0));
+      const uint64_t number =
+          (bytes & 0x0fffffff) | bytes >> 32 << 28 | (last_two & (last_two >> 1 | 0x7f)) << 56;
+      too_long_ |= last_two & last_two >> 8 & 0x80;
+      serial_seen_ |= number;
+      auto word = static_cast<Word>(number);
+      if (kZigzag) word = static_cast<Word>(unzigzag(word));
+      std::memcpy(out + i * sizeof word, &word, sizeof word);
+    }
+  }
+
+  HWY_INLINE bool saw_too_long() const { return too_long_ != 0; }
+  HWY_INLINE uint64_t seen() const {
+    return serial_seen_ | or_of_lanes<uint32_t>(short_seen_) | or_of_lanes<uint64_t>(long_seen_);
+  }
+
+ private:
+  HWY_INLINE void put_short(Bits<uint32_t> numbers, std::byte* out) {
+    short_seen_ = short_seen_ | numbers;
+    if constexpr (sizeof(Word) == 4 || !NARROWCAST_VECTORS) {
+      put(numbers, out);
+    } else {
+#if NARROWCAST_VECTORS
+      const hn::Half<Tag<uint32_t>> half;
+      put(hn::PromoteTo(Tag<Word>(), hn::LowerHalf(half, numbers)), out);
+      put(hn::PromoteTo(Tag<Word>(), hn::UpperHalf(half, numbers)), out + kVectorBytes);
+#endif
+    }
+  }
+
+  HWY_INLINE static void put(Bits<Word> numbers, std::byte* out) {
+    const Bits<Word> one = splat<Word>(1);
+    prefetch_output<sizeof numbers>(out);
+    store(kZigzag ? numbers >> one ^ (splat<Word>(0) - (numbers & one)) : numbers, out);
+  }
+
+  Bits<uint32_t> short_seen_;
+  Bits<uint64_t> long_seen_;
+  uint64_t serial_seen_ = 0;
+  uint64_t too_long_ = 0;
+};
+
+template <class Word, bool kZigzag>
+VarintsRead read_words(const std::byte* const begin, size_t size, size_t most, std::byte* out) {
+  using Reader = GroupReader<Word, kZigzag>;
+  Reader reader;
+  const std::byte* in = begin;
+  size_t done = 0;
+  while (done < most && !reader.saw_too_long()) {
+    for (; most - done >= 64 && size - (in - begin) >= 64 && top_bits(in) == 0;
+         in += 64, done += 64) {
+      prefetch_input<64>(in, size >= kFarBytes);
+      reader.read_bytes(in, out + done * sizeof(Word));
+    }
+
+    uint64_t over_two_bytes = 0;
+    Position ends[1 + kChunkBytes + 64];
+    ends[0] = static_cast<Position>(-1);
+    Position* listed = ends + 1;
+    const Position* const enough = listed + std::min(most - done, kChunkBytes);
+    const size_t rest = size - (in - begin);
+    for (size_t at = 0; at < std::min(rest, kChunkBytes) && listed < enough; at += 64) {
+      prefetch_input<64>(in + at, size >= kFarBytes);
+      uint64_t bits = ~top_bits(in + at);
+      over_two_bytes |= ~bits & ~bits >> 1;
+      if (HWY_UNLIKELY(rest - at < 64)) bits &= low_mask(static_cast<int>(rest - at));
+      listed = list_bits(bits, static_cast<Position>(at), listed);
+    }
+
+    const size_t count = std::min<const Position*>(listed, enough) - (ends + 1);
+    size_t i = 0;
+    for (; over_two_bytes == 0 && i + 2 * Reader::kGroup <= count &&
+           reader.read_pairs(in, ends + i, out + (done + i) * sizeof(Word));
+         i += 2 * Reader::kGroup) {
+      in += distance(ends[i], ends[i + 2 * Reader::kGroup]);
+    }
+    for (; i + Reader::kGroup <= count; i += Reader::kGroup) {
+      reader.read_group(in, ends + i, out + (done + i) * sizeof(Word));
+      in += distance(ends[i], ends[i + Reader::kGroup]);
+    }
+    done += i;
+    // A part of a group waits for the next chunk, unless it is the last.
+    if (i != 0 && count != most - (done - i) && rest > kChunkBytes) continue;
+    reader.read_serially(in, ends + i, count - i, out + done * sizeof(Word));
+    in += distance(ends[i], ends[count]);
+    done += count - i;
+    break;
+  }
+  return {static_cast<size_t>(in - begin), done, reader.seen(), reader.saw_too_long()};
 }
 
 }  // namespace
@@ -223,7 +276,7 @@ VarintsRead read_varints(const std::byte* in, size_t size, size_t most, const Va
 size_t count_varint_ends(const std::byte* in, size_t lines) {
   size_t ends = 0;
   for (size_t line = 0; line < lines; ++line) {
-    prefetch_ahead<kLine>(in + line * kLine);
+    prefetch_input<kLine>(in + line * kLine, lines >= kFarBytes / kLine);
     ends += __builtin_popcountll(~top_bits(in + line * kLine));
   }
   return ends;

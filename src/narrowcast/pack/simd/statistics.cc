@@ -31,60 +31,92 @@ HWY_INLINE double greatest_lane(double lane) { return lane; }
 HWY_INLINE double sum_of_lanes(double lane) { return lane; }
 #endif
 
+// What is known of a block, or of several that each have a share of the lanes.
 template <class Word>
-HWY_INLINE Bits<Word> magnitude(Bits<Word> bits) {
-  return bits & splat<Word>(WordTraits<Word>::kSign - 1);
-}
+struct LaneExtent {
+  Reals<Word> low, high;
+};
 
 template <class Word>
-Extent extent_of(const std::byte* in, size_t count) {
-  constexpr size_t kBytes = sizeof(Bits<Word>);
-  size_t size = count * sizeof(Word);
-  std::byte padded[kBytes];
-  if (size < kBytes) {
-    for (size_t at = 0; at < kBytes; at += sizeof(Word)) {
-      std::memcpy(padded + at, in + (at < size ? at : 0), sizeof(Word));
-    }
-    in = padded;
-    size = kBytes;
-  }
-  // The last vector overlaps the others, which changes no extreme.
-  const Bits<Word> last = load<Word>(in + size - kBytes);
-  Reals<Word> low = as_reals(last);
-  Reals<Word> high = low;
-  Bits<Word> peak = magnitude<Word>(last);
-  for (size_t at = 0; at + kBytes < size; at += kBytes) {
-    prefetch_ahead<kBytes>(in + at);
-    const Bits<Word> bits = load<Word>(in + at);
-    low = lesser(low, as_reals(bits));
-    high = greater(high, as_reals(bits));
-    peak = greater(peak, magnitude<Word>(bits));
-  }
-  return {least_lane(low), greatest_lane(high),
-          all(less(peak, splat<Word>(WordTraits<Word>::kInfinity)))};
-}
+class ExtentFinder {
+ public:
+  HWY_INLINE explicit ExtentFinder(size_t length) : size_(length * sizeof(Word)) {}
 
-// Each of kBlocks MX blocks gets an equal share of the lanes, among which is its greatest
-// magnitude. A level of the tree halves two vectors at once, so no block pays for a reduction by
-// itself.
-template <size_t kBlocks>
-HWY_INLINE Bits<uint32_t> block_peaks(const std::byte* in) {
-  using V = Bits<uint32_t>;
-  constexpr size_t kBlockBytes = kMxBlock * sizeof(float);
-  if constexpr (kBlocks == 1) {
-    V peak = magnitude<uint32_t>(load<uint32_t>(in));
-#pragma GCC unroll 8
-    for (size_t at = sizeof(V); at < kBlockBytes; at += sizeof(V)) {
-      peak = greater(peak, magnitude<uint32_t>(load<uint32_t>(in + at)));
+  HWY_INLINE LaneExtent<Word> of_block(const std::byte* in) {
+    if (size_ < kBytes) return of_short_block(in);
+    // The last vector overlaps the others, which changes no extreme.
+    const Reals<Word> last = see(in + size_ - kBytes);
+    LaneExtent<Word> extent = {last, last};
+    size_t at = 0;
+    for (; at + 4 * kBytes < size_; at += 4 * kBytes) {
+      prefetch_input<4 * kBytes>(in + at, size_ >= kFarBytes);
+      const Reals<Word> a = see(in + at), b = see(in + at + kBytes);
+      const Reals<Word> c = see(in + at + 2 * kBytes), d = see(in + at + 3 * kBytes);
+      extent = {lesser(extent.low, lesser(lesser(a, b), lesser(c, d))),
+                greater(extent.high, greater(greater(a, b), greater(c, d)))};
     }
-    return peak;
-  } else {
-#if NARROWCAST_VECTORS
-    const V first = block_peaks<kBlocks / 2>(in);
-    const V second = block_peaks<kBlocks / 2>(in + kBlocks / 2 * kBlockBytes);
-    const Tag<uint32_t> d;
-    return greater(hn::ConcatEven(d, second, first), hn::ConcatOdd(d, second, first));
-#endif
+    for (; at + kBytes < size_; at += kBytes) {
+      const Reals<Word> values = see(in + at);
+      extent = {lesser(extent.low, values), greater(extent.high, values)};
+    }
+    return extent;
+  }
+
+  // A lane for each of kLanes blocks.
+  HWY_INLINE LaneExtent<Word> of_group(const std::byte* in) {
+    Reals<Word> lows[kLanes<Word>], highs[kLanes<Word>];
+    for (size_t i = 0; i < kLanes<Word>; ++i) {
+      const LaneExtent<Word> extent = of_block(in + i * size_);
+      lows[i] = extent.low;
+      highs[i] = extent.high;
+    }
+    return {reduce_each<kLanes<Word>, false>(lows), reduce_each<kLanes<Word>, true>(highs)};
+  }
+
+  HWY_INLINE bool saw_only_finite() const {
+    return all(less(peak_, splat<Word>(WordTraits<Word>::kInfinity)));
+  }
+
+ private:
+  static constexpr size_t kBytes = sizeof(Bits<Word>);
+
+  HWY_INLINE Reals<Word> see(const std::byte* in) {
+    const Bits<Word> bits = load<Word>(in);
+    peak_ = greater(peak_, magnitude<Word>(bits));
+    return as_reals(bits);
+  }
+
+  HWY_INLINE LaneExtent<Word> of_short_block(const std::byte* in) {
+    LaneExtent<Word> extent = {splat_real<Word>(INFINITY), splat_real<Word>(-INFINITY)};
+    for (size_t at = 0; at < size_; at += sizeof(Word)) {
+      Word word;
+      std::memcpy(&word, in + at, sizeof word);
+      peak_ = greater(peak_, magnitude<Word>(splat<Word>(word)));
+      extent = {lesser(extent.low, as_reals(splat<Word>(word))),
+                greater(extent.high, as_reals(splat<Word>(word)))};
+    }
+    return extent;
+  }
+
+  size_t size_;
+  Bits<Word> peak_ = splat<Word>(0);
+};
+
+template <class Word>
+void find_word_extents(const std::byte* in, size_t blocks, size_t length, Extent* extents) {
+  ExtentFinder<Word> finder(length);
+  size_t block = 0;
+  for (; block + kLanes<Word> <= blocks; block += kLanes<Word>) {
+    const LaneExtent<Word> group = finder.of_group(in + block * length * sizeof(Word));
+    typename WordTraits<Word>::Real lows[kLanes<Word>], highs[kLanes<Word>];
+    store(group.low, lows);
+    store(group.high, highs);
+    const bool is_finite = finder.saw_only_finite();
+    for (size_t i = 0; i < kLanes<Word>; ++i) extents[block + i] = {lows[i], highs[i], is_finite};
+  }
+  for (; block < blocks; ++block) {
+    const LaneExtent<Word> one = finder.of_block(in + block * length * sizeof(Word));
+    extents[block] = {least_lane(one.low), greatest_lane(one.high), finder.saw_only_finite()};
   }
 }
 
@@ -96,7 +128,14 @@ HWY_INLINE void broadcast_to(Bits<Word> value, size_t count, std::byte* out) {
 template <class Word, ScaleType kType>
 void repeat_typed(const std::byte* scales, size_t blocks, size_t length, std::byte* out) {
   for (size_t block = 0; block < blocks; ++block, out += length * sizeof(Word)) {
-    const Bits<Word> scale = as_bits(splat_real<Word>(load_scale(scales, kType, block)));
+    Bits<Word> scale;
+    // E8M0 is the exponent field of a float32, but for its first and last codes.
+    if (kType == ScaleType::kE8m0 && sizeof(Word) == 4 &&
+        HWY_LIKELY(static_cast<uint8_t>(static_cast<int>(scales[block]) + 1) > 1)) {
+      scale = splat<Word>(static_cast<uint32_t>(scales[block]) << 23);
+    } else {
+      scale = as_bits(splat_real<Word>(load_scale(scales, kType, block)));
+    }
     if (length == kMxBlock) {
       broadcast_to<Word>(scale, kMxBlock, out);  // unrolled
     } else {
@@ -118,38 +157,10 @@ void repeat(const std::byte* scales, ScaleType type, size_t blocks, size_t lengt
 
 }  // namespace
 
-Extent find_extent(const std::byte* in, size_t count, bool is_wide) {
-  return is_wide ? extent_of<uint64_t>(in, count) : extent_of<uint32_t>(in, count);
-}
-
-bool choose_mx_scales(const std::byte* in, size_t blocks, int top_log2, std::byte* scales,
-                      std::byte* reciprocals) {
-  using V = Bits<uint32_t>;
-  using T = WordTraits<uint32_t>;
-  constexpr size_t kGroup = kLanes<uint32_t>;
-  constexpr size_t kBlockBytes = kMxBlock * sizeof(float);
-  const V mantissa = splat<uint32_t>(T::kMantissa);
-  for (size_t first = 0; first < blocks; first += kGroup) {
-    const V peaks = block_peaks<kGroup>(in + first * kBlockBytes);
-    // E8M0 has float32's bias, so a scale's code is the peak's exponent field, lowered.
-    const V code = greater((peaks >> mantissa) - splat<uint32_t>(top_log2), splat<uint32_t>(0));
-    if (!all(both(less(peaks, splat<uint32_t>(T::kInfinity)), less(code, splat<uint32_t>(254))))) {
-      return false;
-    }
-    uint32_t codes[kGroup];
-    uint32_t inverses[kGroup];
-    store(code, codes);
-    store((splat<uint32_t>(254) - code) << mantissa, inverses);
-    // Broadcasts from memory cost no shuffle, which those from a register would.
-    asm("" : "+m"(inverses), "+m"(codes));
-#pragma GCC unroll 16
-    for (size_t i = 0; i < kGroup; ++i) {
-      scales[first + i] = static_cast<std::byte>(codes[i]);
-      broadcast_to<uint32_t>(splat<uint32_t>(inverses[i]), kMxBlock,
-                             reciprocals + (first + i) * kBlockBytes);
-    }
-  }
-  return true;
+void find_extents(const std::byte* in, size_t blocks, size_t length, bool is_wide,
+                  Extent* extents) {
+  (is_wide ? find_word_extents<uint64_t> : find_word_extents<uint32_t>)(in, blocks, length,
+                                                                        extents);
 }
 
 void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,
@@ -184,18 +195,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace narrowcast::simd {
 
-HWY_EXPORT(find_extent);
-HWY_EXPORT(choose_mx_scales);
+HWY_EXPORT(find_extents);
 HWY_EXPORT(repeat_scales);
 HWY_EXPORT(compare);
 
-Extent find_extent(const std::byte* in, size_t count, bool is_wide) {
-  return HWY_DYNAMIC_DISPATCH(find_extent)(in, count, is_wide);
-}
-
-bool choose_mx_scales(const std::byte* in, size_t blocks, int top_log2, std::byte* scales,
-                      std::byte* reciprocals) {
-  return HWY_DYNAMIC_DISPATCH(choose_mx_scales)(in, blocks, top_log2, scales, reciprocals);
+void find_extents(const std::byte* in, size_t blocks, size_t length, bool is_wide,
+                  Extent* extents) {
+  HWY_DYNAMIC_DISPATCH(find_extents)(in, blocks, length, is_wide, extents);
 }
 
 void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,

@@ -167,10 +167,11 @@ std::byte* write_words(const std::byte* in, size_t count, const VarintRule& rule
 #endif
   V seen_lanes = splat<Word>(0);
   for (const std::byte* end = in + count * sizeof(Word); in != end; in += 4 * sizeof(V)) {
-    prefetch_ahead<4 * sizeof(V)>(in);
+    prefetch_input<4 * sizeof(V)>(in, count * sizeof(Word) >= kFarBytes);
     V numbers[4];
     number(in, numbers);
     const V all_bits = numbers[0] | numbers[1] | numbers[2] | numbers[3];
+    prefetch_output<3 * sizeof(V)>(out);
     seen_lanes = seen_lanes | all_bits;
 #if NARROWCAST_VECTORS
     out = write(numbers, all_bits, out);
@@ -190,7 +191,7 @@ size_t measure_words(const std::byte* in, size_t count, const VarintRule& rule) 
   const V sign_bytes = splat<Word>(rule.extends_sign && sizeof(Word) == 4 ? 5 : 0);
   V sizes = splat<Word>(0);
   for (const std::byte* end = in + count * sizeof(Word); in != end; in += 4 * sizeof(V)) {
-    prefetch_ahead<4 * sizeof(V)>(in);
+    prefetch_input<4 * sizeof(V)>(in, count * sizeof(Word) >= kFarBytes);
     V numbers[4];
     number(in, numbers);
 #pragma GCC unroll 4
