@@ -38,6 +38,12 @@ constexpr ByteTable make_table(const Rule& rule) {
   return table;
 }
 
+// Highway's Iota fills an array at run time.
+HWY_INLINE ByteVector byte_numbers() {
+  static constexpr ByteTable kNumbers = make_table([](size_t byte) { return byte; });
+  return load<uint8_t>(kNumbers.data());
+}
+
 // `value` in every lane of T, as a 64-bit word.
 template <class T>
 constexpr uint64_t repeated(uint64_t value) {
@@ -72,8 +78,7 @@ class BytePermute {
   HWY_INLINE explicit BytePermute(ByteVector indices)
       : first_(as<uint8_t>(hn::ShiftRight<1>(as<uint16_t>(indices)))),
         second_(as<uint8_t>(hn::ShiftRight<9>(as<uint16_t>(indices)))),
-        halves_((hn::Iota(Tag<uint8_t>(), 0) & splat<uint8_t>(14)) |
-                (indices & splat<uint8_t>(1))) {}
+        halves_((byte_numbers() & splat<uint8_t>(14)) | (indices & splat<uint8_t>(1))) {}
 
   template <class V>
   HWY_INLINE V operator()(V bytes) const {
@@ -85,7 +90,7 @@ class BytePermute {
 #elif HWY_TARGET == HWY_AVX2
   // One shuffle for the bytes that stay in their half, and one for those that cross.
   HWY_INLINE explicit BytePermute(ByteVector indices) {
-    const auto crosses = hn::TestBit(indices ^ hn::Iota(Tag<uint8_t>(), 0), splat<uint8_t>(16));
+    const auto crosses = hn::TestBit(indices ^ byte_numbers(), splat<uint8_t>(16));
     first_ = hn::IfThenElse(crosses, splat<uint8_t>(0x80), indices & splat<uint8_t>(15));
     second_ = hn::IfThenElse(crosses, indices & splat<uint8_t>(15), splat<uint8_t>(0x80));
   }

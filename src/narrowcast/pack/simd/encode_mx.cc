@@ -34,8 +34,9 @@ HWY_INLINE bool choose_scales(const std::byte* in, V top_log2, std::byte* scales
   const V code = greater(field - top_log2, splat<uint32_t>(0));
   store((splat<uint32_t>(2 * T::kBias) - code) << splat<uint32_t>(T::kMantissa), reciprocals);
 #if NARROWCAST_VECTORS
-  const hn::Rebind<uint8_t, Tag<uint32_t>> bytes;
-  hn::StoreU(hn::TruncateTo(bytes, code), bytes, reinterpret_cast<uint8_t*>(scales));
+  // Highway 1.0's TruncateTo gives wrong bytes on AVX3_DL.
+  const ByteVector bytes = Narrower<uint8_t, uint32_t>()(code, code, code, code);
+  std::memcpy(scales, &bytes, kBlocks);
 #else
   *scales = static_cast<std::byte>(code);
 #endif

@@ -30,7 +30,7 @@ HWY_INLINE uint64_t top_bits(const std::byte* in) {
 // Writes `first` plus the number of each set bit, and returns the end. May write 64 positions.
 HWY_INLINE Position* list_bits(uint64_t bits, Position first, Position* out) {
 #if NARROWCAST_VBMI2
-  const ByteVector all = hn::Iota(Tag<uint8_t>(), 0) + splat<uint8_t>(first);
+  const ByteVector all = byte_numbers() + splat<uint8_t>(first);
   store(ByteVector{_mm512_maskz_compress_epi8(bits, all.raw)}, out);
   return out + __builtin_popcountll(bits);
 #else
