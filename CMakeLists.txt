@@ -10,6 +10,8 @@ option(NARROWCAST_WERROR "Treat compiler warnings as errors" OFF)
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)
+include(cmake/NarrowcastGenerate.cmake)
+include(cmake/Install.cmake)
 
 add_subdirectory(src/narrowcast/number)
 
@@ -19,6 +21,10 @@ if(NARROWCAST_HAS_CUDA)
 endif()
 
 add_subdirectory(src/narrowcast/wire)
+
+add_subdirectory(src/narrowcast/schema)
+
+add_subdirectory(src/narrowcast/gen)
 
 add_subdirectory(src/narrowcast/io)
 

@@ -54,5 +54,6 @@ std::unique_ptr<Command> parse_command_line(std::span<const CommandEntry> comman
 
 // One file each.
 std::unique_ptr<Command> make_type_command();
+std::unique_ptr<Command> make_compile_command();
 
 }  // namespace narrowcast::cli

@@ -11,6 +11,7 @@ namespace {
 
 constexpr CommandEntry kCommands[] = {
     {"type", "Show a type's range, step and layout, and how it stores values", make_type_command},
+    {"compile", "Generate C++, CUDA or plain protobuf from a schema", make_compile_command},
 };
 
 enum ExitCode { kSuccess, kBadData, kBadUsage };

@@ -38,6 +38,11 @@ class SchemaError : public Error {
   std::vector<Diagnostic> diagnostics_;
 };
 
+struct TextFile {
+  std::string name;  // a relative path
+  std::string text;
+};
+
 // It never changes. Copies share their Layouts, which last as long as any copy does.
 class Schema {
  public:
@@ -48,7 +53,8 @@ class Schema {
   static Schema parse(std::string_view text, const std::string& name = "schema.proto",
                       std::span<const std::string> include_dirs = {});
 
-  // A self-contained FileDescriptorSet of the plain form, imports first and this file last.
+  // A FileDescriptorSet of the plain form, imports first and this file last. It has them all but
+  // descriptor.proto, which every protobuf library brings in its own version.
   std::vector<std::byte> to_bytes() const;
   static Schema from_bytes(Bytes bytes);
 
@@ -60,25 +66,30 @@ class Schema {
   // This file's own, nested ones too, as declared; not map entries.
   std::vector<const Layout*> messages() const;
 
+  // As it is imported: "survey/tile.proto".
+  std::string name() const;
+
   // The plain form as libprotobuf has it. file().pool() holds the imports.
   const google::protobuf::FileDescriptor& file() const;
   const google::protobuf::Descriptor& descriptor(const Layout& layout) const;
   const Layout& layout(const google::protobuf::Descriptor& descriptor) const;
   const EnumLayout& layout(const google::protobuf::EnumDescriptor& descriptor) const;
 
-  // The text of the plain form of this file and of each import that is not protobuf's own, with
-  // comments and layout kept. A schema that came from bytes has none.
-  struct PlainFile {
-    std::string name;
-    std::string text;
-  };
-  const std::vector<PlainFile>& plain_files() const;
+  // The same schema, with one of its imports for "this file".
+  Schema imported(const std::string& name) const;
+
+  // The text of the plain form of each file that is not protobuf's own, with comments and layout
+  // kept. A schema that came from bytes has only narrowcast.proto, if that.
+  std::vector<TextFile> plain_files() const;
+  // The files on disk that it was read from.
+  const std::vector<std::string>& paths() const;
 
  private:
   struct State;
-  explicit Schema(std::shared_ptr<const State> state) : state_(std::move(state)) {}
+  Schema(std::shared_ptr<const State> state, const google::protobuf::FileDescriptor* file);
 
   std::shared_ptr<const State> state_;
+  const google::protobuf::FileDescriptor* file_;
 };
 
 }  // namespace narrowcast

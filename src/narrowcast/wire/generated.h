@@ -17,11 +17,12 @@
 #include "narrowcast/wire/codec/read.h"
 #include "narrowcast/wire/codec/write.h"
 #include "narrowcast/wire/repeated.h"
+#include "narrowcast/wire/version.h"
 
 namespace narrowcast {
 
-// The version of what generated headers expect of this library.
-inline constexpr int kGeneratedVersion = 1;
+// The number of any type, bools and enums too, that has these bits.
+using detail::from_code;
 
 template <class M>
 concept Encodable = Generated<M> && !detail::kIsInstance<M, View>;

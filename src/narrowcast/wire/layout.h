@@ -71,7 +71,7 @@ struct Field {
   FieldType type = FieldType::kInt32;
   Label label = Label::kImplicit;
   // Of every number, ordinary ones too: a bool is ap_uint<1> and an enum is ap_int<32>.
-  Format format;
+  Format format{};
   bool is_packed = false;    // how repeated ordinary numbers are written; both forms are read
   bool checks_utf8 = false;  // proto3's strings
   int oneof = -1;            // an index into Layout::oneofs
@@ -80,12 +80,12 @@ struct Field {
 
   // What an absent field reads as: a code of `format`, or a string's bytes.
   uint64_t default_code = 0;
-  std::string_view default_text;
+  std::string_view default_text{};
 
   // The schema's choices for narrow types.
   Encoding encoding = Encoding::kDense;
   Overflow overflow = Overflow::kError;
-  std::optional<double> max_error;
+  std::optional<double> max_error{};
 
   constexpr bool is_repeated() const { return label == Label::kRepeated; }
   constexpr bool is_number() const { return type <= FieldType::kDouble; }

@@ -11,9 +11,9 @@ namespace narrowcast {
 
 // For arrays that are not packed yet. What is left unset is as the schema says for each field.
 struct EncodeOptions {
-  std::optional<Encoding> encoding;
-  std::optional<Overflow> overflow;
-  std::optional<double> max_error;
+  std::optional<Encoding> encoding{};
+  std::optional<Overflow> overflow{};
+  std::optional<double> max_error{};
   int threads = 0;  // 0: as many as an array is worth
 };
 

@@ -27,7 +27,7 @@ inline bool is_absent(const Shape& shape) { return shape.rank() == 1 && shape.co
 
 // What an absent field reads as.
 inline PackedArray empty_array(const Field& field) {
-  return {PackedView(field.format, Shape(0), {.encoding = field.encoding}), nullptr};
+  return {PackedView(field.format, Shape(0), {field.encoding, {}, {}, {}}), nullptr};
 }
 
 // Throws Error unless `field` can hold an array of `format`.

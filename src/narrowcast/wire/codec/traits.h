@@ -36,6 +36,9 @@ struct Fields;  // a constant Field for each
 template <class M>
 struct Traits {};  // `layout`, and for_each(layout, visit, messages...) over the Fields and slots
 
+template <class E>
+struct EnumTraits;  // and this for each enum: its `layout`
+
 template <class M>
 struct Traits<View<M>> : Traits<M> {};
 template <class M>

@@ -1,0 +1,129 @@
+// ncast compile: generates each end of a schema, or only checks it.
+#include <fmt/format.h>
+
+#include <filesystem>
+#include <fstream>
+#include <iterator>
+#include <map>
+#include <set>
+
+#include "narrowcast/cli/command.h"
+#include "narrowcast/gen/generate.h"
+#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/wire/record.h"
+
+namespace narrowcast::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+bool has_text(const fs::path& path, const std::string& text) {
+  std::error_code missing;
+  if (fs::file_size(path, missing) != text.size()) return false;
+  std::ifstream file(path, std::ios::binary);
+  return std::string(std::istreambuf_iterator<char>(file), {}) == text;
+}
+
+// As a word of a make rule.
+std::string escaped(const fs::path& path) {
+  std::string word;
+  for (const char letter : fs::absolute(path).lexically_normal().string()) {
+    if (letter == ' ' || letter == '#') word += '\\';
+    if (letter == '$') word += '$';
+    word += letter;
+  }
+  return word;
+}
+
+class CompileCommand : public Command {
+ public:
+  std::vector<Argument> arguments() override {
+    return {
+        {.names = "SCHEMA",
+         .target = &schemas_,
+         .help = "One or more .proto files",
+         .required = true},
+        {"-I,--include", &include_dirs_, "Look for imports here", "DIR"},
+        {"--cpp", &cpp_dir_, "Write C++ headers, *.nc.h", "DIR"},
+        {"--cuda", &cuda_dir_, "Write CUDA headers, *.nc.cuh, and the C++ ones that they need",
+         "DIR"},
+        {"--proto", &proto_dir_, "Write the plain form, which stock protoc accepts", "DIR"},
+        {"--depfile", &depfile_, "Write a make rule that names every schema file read", "FILE"},
+    };
+  }
+
+  // Nothing is written until every schema has compiled.
+  void run() override {
+    for (const std::string& path : schemas_) compile(Schema::load(path, include_dirs_));
+    if (!depfile_.empty()) add_depfile();
+    for (const auto& [path, text] : outputs_) check_is_no_input(path, text);
+    for (const auto& [path, text] : outputs_) write(path, text);
+  }
+
+ private:
+  void compile(const Schema& schema) {
+    inputs_.insert(schema.paths().begin(), schema.paths().end());
+    for (const Schema& file : with_used_imports(schema)) {
+      if (!cpp_dir_.empty()) add(cpp_dir_, generate_cpp(file));
+      if (!cuda_dir_.empty() && cpp_dir_.empty()) add(cuda_dir_, generate_cpp(file));
+      if (!cuda_dir_.empty()) add(cuda_dir_, generate_cuda(file));
+    }
+    if (proto_dir_.empty()) return;
+    for (const TextFile& file : schema.plain_files()) add(proto_dir_, file);
+  }
+
+  void add(const std::string& dir, const TextFile& file) {
+    const fs::path path = (fs::path(dir) / file.name).lexically_normal();
+    if (outputs_.emplace(path, file.text).first->second != file.text) {
+      throw UsageError(fmt::format(
+          "two schemas would both give {}; name a folder above them with -I", path.string()));
+    }
+    if (first_output_.empty()) first_output_ = path;
+  }
+
+  void add_depfile() {
+    if (first_output_.empty()) throw UsageError("--depfile needs --cpp, --cuda or --proto");
+    std::string rule = escaped(first_output_) + ':';
+    for (const std::string& input : inputs_) rule += ' ' + escaped(input);
+    outputs_[depfile_] = rule + '\n';
+  }
+
+  void check_is_no_input(const fs::path& path, const std::string& text) const {
+    for (const std::string& input : inputs_) {
+      std::error_code missing;
+      if (fs::equivalent(path, input, missing) && !has_text(path, text)) {
+        throw UsageError(
+            fmt::format("this would overwrite the schema {}; choose another folder", input));
+      }
+    }
+  }
+
+  // A file that stays the same keeps its time, so that nothing is rebuilt for it.
+  static void write(const fs::path& path, const std::string& text) {
+    if (has_text(path, text)) return;
+    if (std::error_code failure; path.has_parent_path()) {
+      fs::create_directories(path.parent_path(), failure);
+      if (failure) throw Error(failure.message()).in_file(path.parent_path().string());
+    }
+    OutputFile file(path.string());
+    file.write(bytes_of(text));
+    file.commit();
+  }
+
+  std::vector<std::string> schemas_;
+  std::vector<std::string> include_dirs_;
+  std::string cpp_dir_;
+  std::string cuda_dir_;
+  std::string proto_dir_;
+  std::string depfile_;
+
+  std::set<std::string> inputs_;
+  std::map<fs::path, std::string> outputs_;
+  fs::path first_output_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_compile_command() { return std::make_unique<CompileCommand>(); }
+
+}  // namespace narrowcast::cli

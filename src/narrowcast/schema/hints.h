@@ -1,0 +1,20 @@
+// Likely fixes for the faults in a schema.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace narrowcast::detail {
+
+// "did you mean ap_int?", or nothing if no candidate is close to `word`.
+std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates);
+
+// For a type that is not known; `declared` are the messages and enums at hand.
+std::string hint_for_type(std::string_view name, std::vector<std::string_view> declared);
+
+// One of libprotobuf's messages in the style of ours, with a fix if one is known.
+std::string explain(std::string_view message, const std::vector<std::string_view>& declared);
+
+}  // namespace narrowcast::detail

@@ -1,0 +1,198 @@
+#include "narrowcast/schema/plain_form.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+
+#include "narrowcast/number/text.h"
+#include "narrowcast/schema/built_in.h"
+#include "narrowcast/schema/hints.h"
+#include "narrowcast/schema/protobuf_versions.h"
+
+namespace narrowcast::detail {
+namespace {
+
+std::optional<uint64_t> parse_integer(const std::string& text) {
+  const bool is_word = std::ranges::all_of(text, [](uint8_t c) { return std::isalnum(c) != 0; });
+  uint64_t value = 0;
+  if (text.empty() || !is_word || std::isdigit(static_cast<uint8_t>(text[0])) == 0 ||
+      !pb::io::Tokenizer::ParseInteger(text, ~uint64_t{0}, &value)) {
+    return std::nullopt;
+  }
+  return value;
+}
+
+std::optional<Exact> parse_number(const std::string& text) {
+  const bool negative = text.starts_with('-');
+  if (const auto whole = parse_integer(text.substr(negative ? 1 : 0))) {
+    return Exact{*whole, 0, negative};
+  }
+  double value = 0;
+  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (status != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return exact(value);
+}
+
+// What the short form's option `name` takes, if `value` is not that; nothing for other options.
+std::optional<std::string> check_own_option(std::string_view name, const std::string& value) {
+  const auto one_of = [&](std::vector<std::string_view> words) {
+    if (std::ranges::find(words, value) != words.end()) return std::string();
+    const std::string_view last = words.back();
+    words.pop_back();
+    return fmt::format("{} or {}", fmt::join(words, ", "), last);
+  };
+  if (name == "encoding") return one_of({"DENSE", "VARINT"});
+  if (name == "overflow") return one_of({"ERROR", "SATURATE", "NATIVE"});
+  if (name == "scale") return one_of({"NONE", "ARRAY", "ROW", "BLOCK"});
+  if (name == "offset") return one_of({"true", "false"});
+  if (name == "block") return parse_integer(value) ? "" : "a number of values, such as 32";
+  if (name == "max_error") return parse_number(value) ? "" : "a number, such as 0.01";
+  return std::nullopt;
+}
+
+class Rewriter {
+ public:
+  Rewriter(const Outline& outline, const IsImported& is_imported, Source& source,
+           Diagnostics& diagnostics)
+      : outline_(outline),
+        is_imported_(is_imported),
+        source_(source),
+        diagnostics_(diagnostics),
+        // A leading dot gets past a user's own "narrowcast".
+        package_(outline.mentions_narrowcast || is_imported("narrowcast") ? ".narrowcast.pb"
+                                                                          : "narrowcast.pb") {}
+
+  // Returns whether it changed the field.
+  bool rewrite(const FieldOutline& field) {
+    if (field.map_key && is_narrow(field.map_key->text, field.scope)) {
+      report(*field.map_key, "a map's key cannot be a narrow type; use uint32 or sint32");
+      source_.replace(field.map_key->begin, field.map_key->end, "uint32");
+    }
+    const bool has_narrow_type = is_narrow(field.type.text, field.scope);
+    const std::optional<Format> format = has_narrow_type ? parse(field.type) : std::nullopt;
+    if (has_narrow_type) {
+      source_.replace(field.type.begin, field.type.end, plain_type(field, format));
+    }
+
+    std::vector<std::string> own;
+    std::vector<std::string> others;
+    if (format) own.push_back(fmt::format("type: \"{}\"", field.type.text));
+    std::set<std::string_view> seen;
+    for (const auto& [name, value] : field.options) {
+      if (const auto wanted = check_own_option(name.text, value.text)) {
+        if (!seen.insert(name.text).second) {
+          report(name, fmt::format("{} is given twice; leave one out", name.text));
+        } else if (!wanted->empty()) {
+          report(value, fmt::format("{} takes {}, not \"{}\"", name.text, *wanted, value.text));
+        } else {
+          own.push_back(fmt::format("{}: {}", name.text, plain_value(name.text, value.text)));
+        }
+      } else if (has_narrow_type && name.text == "default") {
+        if (format) others.push_back("default = " + plain_default(value, *format));
+      } else if (!has_narrow_type || !field.is_repeated || name.text != "packed") {
+        others.push_back(source_.text().substr(name.begin, value.end - name.begin));
+      }
+    }
+    if (!has_narrow_type && seen.empty()) return false;
+
+    others.push_back(fmt::format("({}.field) = {{{}}}", package_, fmt::join(own, ", ")));
+    // A field at fault must not be reported again for what it now lacks.
+    if (has_narrow_type && !format) others.pop_back();
+    source_.replace(field.options_begin, field.options_end,
+                    others.empty() ? "" : fmt::format(" [{}]", fmt::join(others, ", ")));
+    return true;
+  }
+
+ private:
+  void report(const Phrase& place, const std::string& message) {
+    diagnostics_.add([&] { return source_.at(place.begin, message); });
+  }
+
+  bool is_narrow(std::string_view type, size_t scope) const {
+    if (type.find('<') != std::string_view::npos) return true;
+    if (!is_format_keyword(type)) return false;
+    for (;; scope = outline_.scopes[scope].parent) {
+      if (outline_.scopes[scope].types.contains(type)) return false;
+      if (scope == 0) return !is_imported_(type);
+    }
+  }
+
+  std::optional<Format> parse(const Phrase& type) {
+    const std::string word = type.text.substr(0, type.text.find('<'));
+    if (!is_format_keyword(word)) {
+      constexpr std::string_view kTemplates[] = {"ap_int", "ap_uint", "ap_fixed", "ap_ufixed",
+                                                 "floatx", "posit",   "map"};
+      const std::string guess = did_you_mean(word, kTemplates);
+      report(type,
+             fmt::format(
+                 "\"{}\" is not a type with parameters; {}", word,
+                 guess.empty() ? fmt::format("those are {}", fmt::join(kTemplates, ", ")) : guess));
+      return std::nullopt;
+    }
+    try {
+      return parse_format(type.text);
+    } catch (const Error& error) {
+      report(type, error.cause());
+      return std::nullopt;
+    }
+  }
+
+  std::string plain_type(const FieldOutline& field, const std::optional<Format>& format) const {
+    if (!format) return "uint32";
+    if (field.is_repeated) return package_ + ".Array";
+    return fmt::format("{}int{}", format->is_signed_linear() ? 's' : 'u',
+                       format->width <= 32 ? 32 : 64);
+  }
+
+  // The text format takes fewer spellings of a real number than a schema does.
+  static std::string plain_value(std::string_view name, const std::string& value) {
+    return name == "max_error" ? fmt::format("{}", to_double(*parse_number(value))) : value;
+  }
+
+  // Stock protobuf sees the code, so that is what the plain form's default is.
+  std::string plain_default(const Phrase& value, const Format& format) {
+    const std::optional<Exact> number = parse_number(value.text);
+    if (!number) {
+      report(value, fmt::format("the default of {} must be a number", to_string(format)));
+      return "0";
+    }
+    const Encoded encoded = encode(format, *number);
+    if (encoded.fault != Fault::kNone) {
+      report(value, fmt::format("the default {} is not a value of {}, whose range is {}",
+                                value.text, to_string(format), describe_range(format)));
+    }
+    return format.is_signed_linear() ? std::to_string(sign_extend(encoded.code, format.width))
+                                     : std::to_string(encoded.code);
+  }
+
+  const Outline& outline_;
+  const IsImported& is_imported_;
+  Source& source_;
+  Diagnostics& diagnostics_;
+  std::string package_;
+};
+
+}  // namespace
+
+bool rewrite_to_plain(const Outline& outline, const IsImported& is_imported, Source& source,
+                      Diagnostics& diagnostics) {
+  // Libprotobuf would take the file for proto2 as well, but say so on stderr.
+  if (!outline.has_syntax) source.insert(0, "syntax = \"proto2\";\n");
+
+  Rewriter rewriter(outline, is_imported, source, diagnostics);
+  bool changed = false;
+  for (const FieldOutline& field : outline.fields) changed |= rewriter.rewrite(field);
+
+  const auto is_ours = [](const Phrase& import) { return import.text == kNarrowcastProto; };
+  if (changed && std::ranges::none_of(outline.imports, is_ours)) {
+    const std::string statement = fmt::format("import \"{}\";", kNarrowcastProto);
+    source.insert(outline.header_end,
+                  outline.header_end == 0 ? statement + "\n" : "\n" + statement);
+  }
+  return changed;
+}
+
+}  // namespace narrowcast::detail
