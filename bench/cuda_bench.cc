@@ -1,5 +1,5 @@
 // The GPU's codecs beside a device copy, and packed transfers beside a pinned int32 copy.
-// Usage: cuda_bench [dense] [varint] [link]
+// Usage: cuda_bench [dense|varint|link [TEXT...]], for one table and its rows that contain a TEXT.
 #include <cuda_runtime_api.h>
 
 #include <cmath>
@@ -168,13 +168,17 @@ class Bench {
   PackedArray expected_;
 };
 
-std::vector<Case> dense_cases() {
+std::vector<Case> integers_and(std::initializer_list<int> widths, const std::vector<Case>& others) {
   std::vector<Case> cases;
-  for (const int width : {1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 16, 17, 20, 24, 31, 32}) {
-    cases.push_back({DType::kInt32, Format::integer(width, true)});
-  }
-  cases.push_back({DType::kInt32, Format::integer(5, true), 3});
-  cases.push_back({DType::kInt32, Format::integer(16, true), 3});
+  for (const int width : widths) cases.push_back({DType::kInt32, Format::integer(width, true)});
+  cases.insert(cases.end(), others.begin(), others.end());
+  return cases;
+}
+
+std::vector<Case> dense_cases() {
+  std::vector<Case> cases = integers_and({1, 2, 3, 4, 5, 7, 8, 9, 11, 12, 16, 17, 20, 24, 31, 32},
+                                         {{DType::kInt32, Format::integer(5, true), 3},
+                                          {DType::kInt32, Format::integer(16, true), 3}});
   for (const char* type :
        {"ap_int<6>", "ap_fixed<12,4>", "ap_fixed<8,2,AP_RND,AP_SAT>", "float16", "bfloat16",
         "float8_e4m3fn", "float8_e5m2fnuz", "float4_e2m1fn", "floatx<5,6>", "posit<8,1>",
@@ -184,7 +188,7 @@ std::vector<Case> dense_cases() {
   const Format int4 = Format::integer(4, true);
   for (const Format& format :
        {int4.scaled(Scale::kBlock, 128), int4.scaled(Scale::kBlock, 100, true),
-        int4.scaled(Scale::kRow), int4.scaled(Scale::kArray)}) {
+        int4.scaled(Scale::kRow), int4.scaled(Scale::kBlock, 768), int4.scaled(Scale::kArray)}) {
     cases.push_back({DType::kFloat32, format});
   }
   cases.insert(cases.end(), {{DType::kBfloat16, parse_format("float8_e4m3fn")},
@@ -201,40 +205,45 @@ std::vector<Case> dense_cases() {
   return cases;
 }
 
-void run(const std::vector<std::string_view>& parts) {
-  const auto wants = [&](std::string_view part) {
-    return parts.empty() || std::ranges::count(parts, part) != 0;
-  };
+void run(const std::vector<std::string_view>& words) {
   cudaDeviceProp gpu{};
   cuda::check(cudaGetDeviceProperties(&gpu, 0), "asking for the GPU's name");
   fmt::print("{}, {}M values, range checks on (measured)\n", gpu.name, kCount >> 20);
   Bench bench;
-  if (wants("dense")) {
-    fmt::print("\n{:<58}{:<24}{:<24}{}\n", "Dense: GB/s read and written", " pack", " unpack",
-               " copy");
-    for (const Case& job : dense_cases()) bench.dense(job);
-  }
-  if (wants("varint")) {
-    fmt::print("\n{:<34}{:>8}{:>8}{:>8}  {}\n", "Varint: GB/s of wire bytes", "B/value", "encode",
-               "decode", "of 200");
-    for (const int width : {5, 12, 20, 32})
-      bench.varint({DType::kInt32, Format::integer(width, true)});
-    bench.varint({DType::kInt64, Format::integer(64, true)});
-    bench.varint({DType::kFloat32, parse_format("ap_fixed<12,4>")});
-  }
-  if (wants("link")) {
-    fmt::print("\n{:<34}{:<22}{:>6}   {:<22}{:>6}\n", "Pinned, beside int32 and its GB/s",
-               "to the GPU", "copy", "back", "copy");
-    for (const int width : {1, 2, 5, 8, 12, 20})
-      bench.link({DType::kInt32, Format::integer(width, true)});
-    bench.link({DType::kFloat32, parse_format("mxfp4")});
-  }
+  const auto table = [&](std::string_view name, const std::string& heading,
+                         const std::vector<Case>& cases, void (Bench::*row)(const Case&)) {
+    if (!words.empty() && words[0] != name) return;
+    fmt::print("\n{}\n", heading);
+    for (const Case& job : cases) {
+      const auto names_it = [&](std::string_view text) {
+        return job.name().find(text) != std::string::npos;
+      };
+      if (words.size() < 2 || std::any_of(words.begin() + 1, words.end(), names_it))
+        (bench.*row)(job);
+    }
+  };
+  table("dense",
+        fmt::format("{:<58}{:<24}{:<24}{}", "Dense: GB/s read and written", " pack", " unpack",
+                    " copy"),
+        dense_cases(), &Bench::dense);
+  table("varint",
+        fmt::format("{:<34}{:>8}{:>8}{:>8}  {}", "Varint: GB/s of wire bytes", "B/value", "encode",
+                    "decode", "of 200"),
+        integers_and({5, 12, 20, 32}, {{DType::kInt64, Format::integer(64, true)},
+                                       {DType::kFloat32, parse_format("ap_fixed<12,4>")}}),
+        &Bench::varint);
+  table("link",
+        fmt::format("{:<34}{:<22}{:>6}   {:<22}{:>6}", "Pinned, beside int32 and its GB/s",
+                    "to the GPU", "copy", "back", "copy"),
+        integers_and({1, 2, 5, 8, 12, 20}, {{DType::kFloat32, parse_format("mxfp4")}}),
+        &Bench::link);
 }
 
 }  // namespace
 }  // namespace narrowcast::bench
 
 int main(int argc, char** argv) try {
+  std::setvbuf(stdout, nullptr, _IOLBF, 0);
   if (narrowcast::cuda::device_count() == 0) {
     fmt::print("No GPU: nothing was measured.\n");
     return 0;

@@ -79,13 +79,14 @@ TEST_F(Gpu, HardwareConversionsRoundEveryTieAsTheCpuDoes) {
 
 TEST_F(Gpu, ScalesBlocksOfEveryLengthAsTheCpuDoes) {
   cuda::Codec codec;
-  for (const uint64_t row : {1, 3, 32, 100, 403, 512, 4096, 5001, 70001}) {
+  for (const uint64_t row : {1, 3, 32, 100, 403, 512, 1024, 4096, 5001, 70001}) {
     const Shape shape{140002 / row, row};
     const std::vector<float> values = random_values<float>(shape.count(), -900, 1100, 0.013F);
     const OnGpu<float> in(values);
     for (const Format& format :
          {kInt5.scaled(Scale::kArray), kInt5.scaled(Scale::kRow, 0, true),
-          kInt5.scaled(Scale::kBlock, 7), kInt5.scaled(Scale::kBlock, 600), kFloat4E2m1fn.mx(),
+          kInt5.scaled(Scale::kBlock, 7), kInt5.scaled(Scale::kBlock, 600),
+          kInt5.scaled(Scale::kBlock, 16, true), kFloat16.scaled(Scale::kRow), kFloat4E2m1fn.mx(),
           kFloat8E4m3fn.mx(), Format::integer(20, false).scaled(Scale::kBlock, 64, true)}) {
       SCOPED_TRACE(describe(format) + " in rows of " + std::to_string(row));
       const PackedArray expected = pack({values, shape}, format);

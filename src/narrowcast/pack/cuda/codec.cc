@@ -14,6 +14,7 @@ namespace {
 using namespace detail;
 
 constexpr size_t kMostChunks = 64;
+constexpr uint64_t kChunkAlignment = 4096;  // values
 
 // The CPU's checks of the arguments, and its choice of scale type.
 Format checked_format(const Format& format, DType dtype, const PackOptions& options) {
@@ -56,37 +57,32 @@ UnpackJob unpack_job(const PackedView& packed, const MutableArrayRef& out,
   return {packed, out.data, out.dtype, options.overflow};
 }
 
-// Cuts an array for a transfer. Converting the first chunk of a download, or the last of an upload,
-// overlaps nothing, so that one is small; each copy has a fixed cost, so the others grow, as fast
-// as the GPU can keep ahead of the link. Calls use(values, bytes of the payload) for each.
+// Cuts an array for a transfer, and calls use(values, bytes of the payload) for each chunk.
+// Converting the first chunk of a download, or the last of an upload, overlaps nothing, so that one
+// is small. Each copy has a fixed cost, so the others grow as fast as the GPU can keep ahead.
 template <class Use>
 void for_each_chunk(const PackedView& packed, DType dtype, bool small_first, const Use& use) {
-  constexpr uint64_t kAlignment = 4096;              // values
-  constexpr uint64_t kSmallest = uint64_t{2} << 20;  // values: a few microseconds of the GPU
-  constexpr uint64_t kMemoryOverLink = 32;           // bytes per second, at the least
-  const uint64_t width = packed.format().width;
-  const double growth =
-      std::max(1.0, double(kMemoryOverLink * width) / double(width + 8 * size_of(dtype)));
+  constexpr uint64_t kSmallest = 2 << 20;  // values: a few microseconds of the GPU
+  constexpr double kMemoryOverLink = 45;   // in bytes per second
   const uint64_t count = packed.count();
-  const auto is_worth_a_cut = [&](double size, uint64_t rest) { return 2 * size <= double(rest); };
+  const uint64_t width = packed.format().width;
+  const double growth = std::max(1.0, kMemoryOverLink * width / (width + 8 * size_of(dtype)));
 
-  uint64_t sizes[kMostChunks];
+  uint64_t cuts[kMostChunks + 1] = {};  // from the end that has the small chunk
   size_t chunks = 0;
-  double size = std::max(kSmallest, count / kMostChunks);
-  for (uint64_t rest = count; rest != 0; size *= growth) {
-    const bool is_last = chunks + 1 == kMostChunks || !is_worth_a_cut(size, rest);
-    rest -= sizes[chunks++] = is_last ? rest : uint64_t(size);
+  for (double size = std::max(kSmallest, count / kMostChunks); cuts[chunks] != count;
+       size *= growth) {
+    const bool is_last = chunks + 1 == kMostChunks || 2 * size > count - cuts[chunks];
+    cuts[chunks + 1] = is_last ? count : cuts[chunks] + static_cast<uint64_t>(size);
+    ++chunks;
   }
-  if (!small_first) std::reverse(sizes, sizes + chunks);
-  uint64_t cut = 0;
-  Interval part;
-  for (size_t i = 0; i < chunks; ++i) {
-    cut += sizes[i];
-    part = {part.end, cut == count ? count : cut / kAlignment * kAlignment};
-    // A slice's last value may end in the byte after its last whole one.
-    use(part,
-        Interval{divide_up(packed.first_bit() * uint64_t{part.begin != 0} + part.begin * width, 8),
-                 divide_up(packed.first_bit() + part.end * width, 8)});
+  Interval values;
+  Interval bytes;
+  for (size_t i = 1; i <= chunks; ++i) {
+    const uint64_t cut = small_first ? cuts[i] : count - cuts[chunks - i];
+    values = {values.end, i == chunks ? count : cut / kChunkAlignment * kChunkAlignment};
+    bytes = {bytes.end, divide_up(packed.first_bit() + values.end * width, 8)};
+    use(values, bytes);
   }
 }
 

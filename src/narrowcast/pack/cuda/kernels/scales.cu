@@ -8,12 +8,15 @@ namespace {
 constexpr uint64_t kLeastPart = 16384;  // values
 constexpr uint64_t kMostParts = 2048;   // in all blocks together
 
-template <class Key>
+template <class Word>
+using RangeOf = Range<typename WordTraits<Word>::Real>;
+
+template <class Word>
 struct ScaleArguments {
-  ScaleFinder<Key> finder;
+  ScaleFinder<Word> finder;
   uint64_t blocks;
   uint32_t parts;  // of each block
-  KeyRange<Key>* ranges;
+  RangeOf<Word>* ranges;
 
   NARROWCAST_DEVICE uint32_t block() const { return blockIdx.x / parts; }
 
@@ -26,23 +29,23 @@ struct ScaleArguments {
   }
 };
 
-template <class Key>
-__global__ void __launch_bounds__(kThreads) choose_whole(const ScaleArguments<Key> job) {
+template <class Word>
+__global__ void __launch_bounds__(kThreads) choose_whole(const ScaleArguments<Word> job) {
   const uint64_t first = uint64_t{blockIdx.x} * job.finder.groups();
   job.finder.choose_all({first, min(first + job.finder.groups(), job.blocks)});
 }
 
 // A thread block owns one part of a block, and the entry of `ranges` for it.
-template <class Key>
-__global__ void __launch_bounds__(kThreads) scan_parts(const ScaleArguments<Key> job) {
-  const KeyRange<Key> range = job.finder.reduce(job.finder.scan(job.part()));
+template <class Word>
+__global__ void __launch_bounds__(kThreads) scan_parts(const ScaleArguments<Word> job) {
+  const RangeOf<Word> range = job.finder.reduce(job.finder.scan(job.part()));
   if (threadIdx.x == 0) job.ranges[blockIdx.x] = range;
 }
 
 // Every part of a block stores the same scale, so that each can look for a fault's cause in itself.
-template <class Key>
-__global__ void __launch_bounds__(kThreads) choose_from_parts(const ScaleArguments<Key> job) {
-  KeyRange<Key> range;
+template <class Word>
+__global__ void __launch_bounds__(kThreads) choose_from_parts(const ScaleArguments<Word> job) {
+  RangeOf<Word> range;
   for (uint32_t i = threadIdx.x; i < job.parts; i += kThreads) {
     range.include(job.ranges[job.block() * job.parts + i]);
   }
@@ -56,17 +59,17 @@ void choose_scales(const PackJob& job, const Call& call) {
   const uint64_t blocks = grid.blocks_in(0, job.packed.count());
   if (blocks == 0) return;
   const uint64_t parts = std::min(grid.block / kLeastPart, kMostParts / blocks);
-  with_word(job.route(), [&]<class Key>(Key) {
-    static_assert(kMostParts * sizeof(KeyRange<Key>) <= sizeof call.workspace->segments);
-    const ScaleArguments<Key> arguments{ScaleFinder<Key>(job, call.status), blocks,
-                                        static_cast<uint32_t>(parts),
-                                        reinterpret_cast<KeyRange<Key>*>(call.workspace->segments)};
+  with_word(job.route(), [&]<class Word>(Word) {
+    static_assert(kMostParts * sizeof(RangeOf<Word>) <= sizeof call.workspace->segments);
+    const ScaleArguments<Word> arguments{
+        ScaleFinder<Word>(job, call.status), blocks, static_cast<uint32_t>(parts),
+        reinterpret_cast<RangeOf<Word>*>(call.workspace->segments)};
     const auto run = [&](auto kernel, uint64_t size) {
       launch(kernel, size, arguments, call, "choosing scales");
     };
-    if (parts <= 1) return run(choose_whole<Key>, divide_up(blocks, arguments.finder.groups()));
-    run(scan_parts<Key>, blocks * parts);
-    run(choose_from_parts<Key>, blocks * parts);
+    if (parts <= 1) return run(choose_whole<Word>, divide_up(blocks, arguments.finder.groups()));
+    run(scan_parts<Word>, blocks * parts);
+    run(choose_from_parts<Word>, blocks * parts);
   });
 }
 

@@ -2,34 +2,43 @@
 #pragma once
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
+#include <type_traits>
 
 #include "narrowcast/pack/cuda/kernels/launch.h"
 #include "narrowcast/pack/cuda/tile/bits.cuh"
 #include "narrowcast/pack/cuda/tile/hardware.cuh"
+#include "narrowcast/pack/cuda/tile/scale_table.cuh"
 #include "narrowcast/pack/lanes/scale.h"
 
 namespace narrowcast::cuda::detail {
 
-// The least and the greatest of some keys. A key is a value's bits at the top of a word, changed so
-// that keys order as values do. NaNs then lie beyond the infinities, and show at the ends.
-template <class Key>
-struct alignas(2 * sizeof(Key)) KeyRange {
-  Key low = ~Key{0};
-  Key high = 0;
+// The least and the greatest of some values. After a NaN, the greatest is NaN.
+template <class Real>
+struct alignas(2 * sizeof(Real)) Range {
+  Real low = INFINITY;
+  Real high = -INFINITY;
 
-  NARROWCAST_DEVICE void include(const KeyRange& other) {
-    low = min(low, other.low);
-    high = max(high, other.high);
+  NARROWCAST_DEVICE void include(const Range& other) {
+    low = fmin(low, other.low);
+#if __CUDA_ARCH__ >= 800
+    if constexpr (sizeof(Real) == 4) {
+      asm("max.NaN.f32 %0, %0, %1;" : "+f"(high) : "f"(other.high));
+    } else
+#endif
+    {
+      high = other.high > high || isnan(other.high) ? other.high : high;
+    }
   }
 };
 
-// A group of threads, a power of two of them, shares each block. Key is as wide as the lanes of the
-// route, and so as the values.
-template <class Key>
+// A group of threads, a power of two of them, shares each block, with about a tile's share of
+// values for each. Word is the lane of the route, whose floats hold the values.
+template <class Word>
 class ScaleFinder {
  public:
+  using Real = typename WordTraits<Word>::Real;
+
   ScaleFinder(const PackJob& job, const Status& status)
       : values_(static_cast<const std::byte*>(job.values)),
         scales_(const_cast<std::byte*>(job.packed.scales())),
@@ -40,153 +49,169 @@ class ScaleFinder {
         status_(status),
         source_(format_of(job.dtype)),
         dtype_(job.dtype),
-        flip_(source_.is_signed ? kTop : 0),
-        flip_negative_(source_.is_linear() ? 0 : kTop - 1),
         group_log2_(
-            bit_length(std::clamp<uint64_t>(grid_.block / kThreadValues<Key>, 1, kThreads)) - 1),
-        is_flat_(grid_.row % grid_.block == 0) {}
+            bit_length(std::clamp<uint64_t>(grid_.block / kThreadValues<Word>, 1, kThreads)) - 1),
+        is_flat_(grid_.row % grid_.block == 0),
+        is_aligned_(reinterpret_cast<uintptr_t>(values_) % size_of(dtype_) == 0) {}
 
   // How many blocks a thread block takes at a time.
   NARROWCAST_HD int groups() const { return kThreads >> group_log2_; }
 
+  // Whether each group's block is just the values that its threads have in their tiles.
+  bool groups_are_blocks() const {
+    return is_flat_ && grid_.block == uint64_t{kThreadValues<Word>} << group_log2_;
+  }
+
+  NARROWCAST_DEVICE const BlockGrid& grid() const { return grid_; }
   NARROWCAST_DEVICE uint64_t start_of(uint64_t block) const {
     return is_flat_ ? block * grid_.block : grid_.start_of(block);
   }
-  NARROWCAST_DEVICE const BlockGrid& grid() const { return grid_; }
+  NARROWCAST_DEVICE Interval values_of(uint64_t block) const {
+    return {start_of(block), start_of(block + 1)};
+  }
+  NARROWCAST_DEVICE uint64_t block_of_group(uint64_t first) const {
+    return first + (threadIdx.x >> group_log2_);
+  }
 
-  // Stores the scales of `blocks`. All threads of the thread block call this, and the others below.
+  // Stores the scales of `blocks`. All threads of the thread block call this.
   NARROWCAST_DEVICE void choose_all(const Interval& blocks) const {
 #pragma unroll 1
     for (uint64_t first = blocks.begin; first < blocks.end; first += groups()) {
-      const uint64_t block = first + (threadIdx.x >> group_log2_);
-      const bool exists = block < blocks.end;
-      const Interval values = exists ? Interval{start_of(block), start_of(block + 1)} : Interval();
-      const KeyRange<Key> range = reduce(scan(values));
-      if (exists) choose(block, range, values);
+      const uint64_t block = block_of_group(first);
+      const Interval values = block < blocks.end ? values_of(block) : Interval();
+      const Range<Real> range = reduce(scan(values));
+      if (block < blocks.end && member() < kWarpSize) choose(block, range, values);
     }
   }
 
   // The range of this thread's share of its group's values.
-  NARROWCAST_DEVICE KeyRange<Key> scan(const Interval& values) const {
-    KeyRange<Key> range;
-    with_unsigned<Key>(source_.width, [&]<class T>(T) { range = scan_as<T>(values); });
+  NARROWCAST_DEVICE Range<Real> scan(const Interval& values) const {
+    switch (dtype_) {
+      case DType::kFloat32: return scan_as<float>(values);
+      case DType::kFloat16: return scan_as<float16>(values);
+      case DType::kBfloat16: return scan_as<bfloat16>(values);
+      case DType::kInt8: return scan_as<int8_t>(values);
+      case DType::kUint8: return scan_as<uint8_t>(values);
+      case DType::kInt16: return scan_as<int16_t>(values);
+      case DType::kUint16: return scan_as<uint16_t>(values);
+      default: break;
+    }
+    if constexpr (sizeof(Word) == 8) {
+      switch (dtype_) {
+        case DType::kInt32: return scan_as<int32_t>(values);
+        case DType::kUint32: return scan_as<uint32_t>(values);
+        case DType::kInt64: return scan_as<int64_t>(values);
+        case DType::kUint64: return scan_as<uint64_t>(values);
+        default: return scan_as<double>(values);
+      }
+    }
+    return {};
+  }
+
+  // Gives each thread the range of its whole group. All threads of the group's warps call this.
+  NARROWCAST_DEVICE Range<Real> reduce(Range<Real> range) const {
+#pragma unroll
+    for (int step = 0; step < 5; ++step) {
+      if (step == group_log2_) return range;
+      range.include({__shfl_xor_sync(kWholeWarp, range.low, 1 << step),
+                     __shfl_xor_sync(kWholeWarp, range.high, 1 << step)});
+    }
+    if (group() == kWarpSize) return range;
+    __shared__ Vector<Real, 2> ends[kWarps];
+    const uint32_t mine = threadIdx.x / kWarpSize;
+    if (lane() == 0) ends[mine] = {range.low, range.high};
+    __syncthreads();
+#pragma unroll
+    for (int other = 1; other < kWarps; ++other) {
+      const Vector<Real, 2> theirs = ends[mine ^ other];
+      if (other * kWarpSize < group()) range.include({theirs.items[0], theirs.items[1]});
+    }
+    __syncthreads();
     return range;
   }
 
-  // Gives each thread the range of its whole group.
-  NARROWCAST_DEVICE KeyRange<Key> reduce(KeyRange<Key> range) const {
-#pragma unroll 1
-    for (int distance = 1; distance < min(group(), kWarpSize); distance *= 2) {
-      range.include({__shfl_xor_sync(kWholeWarp, range.low, distance),
-                     __shfl_xor_sync(kWholeWarp, range.high, distance)});
-    }
-    if (group() <= kWarpSize) return range;
-    __shared__ Key ends[kWarps][2];
-    const uint32_t mine = warp();
-    if (lane() == 0) ends[mine][0] = range.low, ends[mine][1] = range.high;
-    __syncthreads();
-#pragma unroll 1
-    for (int other = 1; other < group() / kWarpSize; ++other) {
-      range.include({ends[mine ^ other][0], ends[mine ^ other][1]});
-    }
-    __syncthreads();
-    return range;
-  }
-
-  // Stores the scale for a block of `range`. If there is none, looks among `values` for the cause.
-  NARROWCAST_DEVICE void choose(uint64_t block, const KeyRange<Key>& range,
-                                const Interval& values) const {
-    const double low = value_of(range.low);
-    const double high = value_of(range.high);
+  // Stores and returns the scale for a block of `range`; if there is none, looks among `values` for
+  // the cause. A group's threads in any one warp are enough for this, and further warps repeat it.
+  NARROWCAST_DEVICE BlockScale choose(uint64_t block, const Range<Real>& range,
+                                      const Interval& values) const {
     BlockScale chosen;
-    const Fault fault =
-        isfinite(low) && isfinite(high) ? chooser_.choose(low, high, chosen) : Fault::kNotFinite;
-    if (member() == 0) {
-      store_scale(chosen.scale, scales_, format_.scale_type, block);
-      if (format_.has_offset) store_scale(chosen.offset, offsets_, format_.scale_type, block);
+    const Fault fault = isfinite(range.low) && isfinite(range.high)
+                            ? chooser_.choose(range.low, range.high, chosen)
+                            : Fault::kNotFinite;
+    if (member() % kWarpSize == 0) {
+      store(chosen.scale, scales_, block);
+      if (format_.has_offset) store(chosen.offset, offsets_, block);
     }
-    if (fault != Fault::kNone) blame(fault, fmax(-low, high), values);
+    if (__builtin_expect(fault != Fault::kNone, 0))
+      blame(fault, fmax(-range.low, range.high), values);
+    return chosen;
   }
 
  private:
-  static constexpr int kBits = 8 * sizeof(Key);
-  static constexpr Key kTop = Key{1} << (kBits - 1);
-
   NARROWCAST_DEVICE int group() const { return 1 << group_log2_; }
-  NARROWCAST_DEVICE int member() const { return threadIdx.x & (group() - 1); }
+  NARROWCAST_DEVICE uint32_t member() const { return threadIdx.x & (group() - 1); }
 
-  NARROWCAST_DEVICE Key key_of(Key top) const {
-    return top ^ flip_ ^
-           (static_cast<Key>(std::make_signed_t<Key>(top) >> (kBits - 1)) & flip_negative_);
+  NARROWCAST_DEVICE void store(double scale, std::byte* scales, uint64_t block) const {
+    with_alignment(scales,
+                   [&](std::byte* known) { store_scale(scale, known, format_.scale_type, block); });
   }
 
-  NARROWCAST_DEVICE double value_of(Key key) const {
-    const Key top = key ^ flip_ ^ (key < kTop ? flip_negative_ : 0);
-    const Key code = top >> (kBits - source_.width);
-    switch (dtype_) {
-      case DType::kFloat16: return half_to_float(static_cast<uint16_t>(code));
-      case DType::kBfloat16: return bits_as<float>(static_cast<uint32_t>(code) << 16);
-      case DType::kFloat32: return bits_as<float>(static_cast<uint32_t>(code));
-      case DType::kFloat64: return bits_as<double>(uint64_t{code});
-      default: return source_.is_signed ? double(sign_extend(code, source_.width)) : double(code);
-    }
-  }
-
-  // A value's bits at the top of a word, from any alignment.
-  NARROWCAST_DEVICE Key top_at(uint64_t index) const {
-    const int size = source_.width / 8;
-    Key top = 0;
-#pragma unroll 1
-    for (int i = 0; i < size; ++i) top = top >> 8 | Key(values_[index * size + i]) << (kBits - 8);
-    return top;
-  }
-
-  // The bits below a narrow value are those of its neighbours, and only break ties.
   template <class T>
-  NARROWCAST_DEVICE KeyRange<Key> scan_as(const Interval& values) const {
-    constexpr int kPerVector = 16 / sizeof(T);
-    constexpr int kPerKey = sizeof(Key) / sizeof(T);
-    KeyRange<Key> range;
-    const auto see = [&](Key top) { range.include({key_of(top), key_of(top)}); };
+  static NARROWCAST_DEVICE Range<Real> range_of(T value) {
+    Real real = 0;
+    if constexpr (std::is_same_v<T, float16>) {
+      real = half_to_float(value.code());
+    } else if constexpr (std::is_same_v<T, bfloat16>) {
+      real = bits_as<float>(uint32_t{value.code()} << 16);
+    } else {
+      real = value;
+    }
+    return {real, real};
+  }
 
+  // The aligned middle goes in vectors, several of them in flight.
+  template <class T>
+  NARROWCAST_DEVICE Range<Real> scan_as(const Interval& values) const {
+    constexpr int kPerVector = 16 / sizeof(T);
+    constexpr int kInFlight = sizeof(T) < 4 ? sizeof(T) : 4;
     const std::byte* start = values_ + values.begin * sizeof(T);
     const uint64_t count = values.end - values.begin;
     const uint32_t gap = -misalignment(start, 16) & 15;
-    const uint64_t head = gap % sizeof(T) == 0 ? min(count, uint64_t{gap / sizeof(T)}) : count;
-    const uint64_t vectors = (count - head) / kPerVector;
-    const auto* body = reinterpret_cast<const Vector<Key, 16 / sizeof(Key)>*>(start + gap);
-    const auto see_vectors = [&]<int kCount>(std::integral_constant<int, kCount>, uint64_t& i) {
+    const uint64_t head = is_aligned_ ? min(count, uint64_t{gap / sizeof(T)}) : count;
+    const auto vectors = static_cast<uint32_t>((count - head) / kPerVector);
+    const auto* body = reinterpret_cast<const uint4*>(start + gap);
+    Range<Real> range;
 #pragma unroll 1
-      for (; i + (kCount - 1) * group() < vectors; i += kCount * group()) {
-        Vector<Key, 16 / sizeof(Key)> loaded[kCount];
+    for (uint32_t i = member(); i < vectors; i += kInFlight * group()) {
+      uint4 loaded[kInFlight];
 #pragma unroll
-        for (int j = 0; j < kCount; ++j) loaded[j] = body[i + j * group()];
+      for (int j = 0; j < kInFlight; ++j) loaded[j] = body[min(i + j * group(), vectors - 1)];
 #pragma unroll
-        for (int j = 0; j < kCount * kPerVector; ++j) {
-          const Key word = loaded[j / kPerVector].items[j % kPerVector / kPerKey];
-          see(word << (8 * sizeof(T) * (j % kPerKey)));
-        }
+      for (const uint4& bits : loaded) {
+#pragma unroll
+        for (const T value : bits_as<Vector<T, kPerVector>>(bits).items)
+          range.include(range_of(value));
       }
-    };
-    uint64_t next = member();
-    if constexpr (kPerKey < 4) see_vectors(std::integral_constant<int, 4 / kPerKey>(), next);
-    see_vectors(std::integral_constant<int, 1>(), next);
+    }
+    const uint64_t middle = uint64_t{vectors} * kPerVector;
 #pragma unroll 1
-    for (uint64_t i = member(); i < count - vectors * kPerVector; i += group()) {
-      see(top_at(values.begin + i + (i < head ? 0 : vectors * kPerVector)));
+    for (uint64_t i = member(); i < count - middle; i += group()) {
+      T value;
+      memcpy(&value, start + (i < head ? i : i + middle) * sizeof(T), sizeof value);
+      range.include(range_of(value));
     }
     return range;
   }
 
   NARROWCAST_DEVICE void blame(Fault fault, double peak, const Interval& values) const {
 #pragma unroll 1
-    for (uint64_t i = values.begin + member(); i < values.end; i += group()) {
-      const Key top = top_at(i);
-      const double value = value_of(key_of(top));
-      if (fault == Fault::kNotFinite ? !isfinite(value)
-                                     : chooser_.is_to_blame(fault, value, peak)) {
-        return report_value(status_, i, fault, format_,
-                            decode(source_, top >> (kBits - source_.width)));
+    for (uint64_t i = values.begin + member() % kWarpSize; i < values.end;
+         i += min(group(), kWarpSize)) {
+      const Exact value = decode(source_, read_code(values_, 0, i, source_.width));
+      const double number = to_double(value);
+      if (fault == Fault::kNotFinite ? !isfinite(number)
+                                     : chooser_.is_to_blame(fault, number, peak)) {
+        return report_value(status_, i, fault, format_, value);
       }
     }
   }
@@ -200,10 +225,9 @@ class ScaleFinder {
   Status status_;
   Format source_;
   DType dtype_;
-  Key flip_;
-  Key flip_negative_;
   int group_log2_;
   bool is_flat_;
+  bool is_aligned_;
 };
 
 }  // namespace narrowcast::cuda::detail

@@ -8,6 +8,13 @@
 namespace narrowcast::cuda::detail {
 namespace {
 
+struct Segment {
+  uint64_t begin;
+  uint64_t end;
+  uint64_t* sum;
+  uint32_t warp;  // in its thread block
+};
+
 // An extent cut into segments of a whole number of steps, one for each warp.
 struct Segments {
   uint64_t extent;
@@ -22,9 +29,13 @@ struct Segments {
   NARROWCAST_HD uint64_t count() const { return divide_up(extent, length); }
   uint64_t thread_blocks() const { return divide_up(count(), kWarps); }
 
-  static NARROWCAST_DEVICE int mine() { return blockIdx.x * kWarps + warp(); }
-  NARROWCAST_DEVICE uint64_t begin() const { return mine() * length; }
-  NARROWCAST_DEVICE uint64_t end() const { return min(begin() + length, extent); }
+  // The warp's own. All 32 threads call this together.
+  NARROWCAST_DEVICE Segment mine() const {
+    const uint32_t in_block = warp();
+    const uint32_t number = blockIdx.x * kWarps + in_block;
+    return {number * length, min((number + 1) * length, extent), sums + number, in_block};
+  }
+
   NARROWCAST_DEVICE uint64_t total() const { return sums[kMaxSegments]; }
 };
 
@@ -44,9 +55,9 @@ NARROWCAST_DEVICE T of_last_lane(T value) {
   return __shfl_sync(kWholeWarp, value, kWarpSize - 1);
 }
 
-NARROWCAST_DEVICE void store_measure(const Segments& segments, uint64_t share) {
+NARROWCAST_DEVICE void store_measure(const Segment& segment, uint64_t share) {
   const uint64_t measure = running_sum(share);
-  if (lane() == kWarpSize - 1) segments.sums[Segments::mine()] = measure;
+  if (lane() == kWarpSize - 1) *segment.sum = measure;
 }
 
 struct SumArguments {
@@ -58,7 +69,8 @@ struct SumArguments {
 __global__ void __launch_bounds__(kWarpSize* kWarpSize) sum_segments(const SumArguments job) {
   constexpr int kRounds = kMaxSegments / kWarpSize / kWarpSize;
   __shared__ uint64_t warp_totals[kWarpSize];
-  const int first = warp() * kRounds * kWarpSize + lane();
+  const int mine = warp();
+  const int first = mine * kRounds * kWarpSize + lane();
   const int count = job.segments.count();
   uint64_t sums[kRounds];
 #pragma unroll
@@ -72,9 +84,9 @@ __global__ void __launch_bounds__(kWarpSize* kWarpSize) sum_segments(const SumAr
     sum = through - sum;
     total = of_last_lane(through);
   }
-  if (lane() == 0) warp_totals[warp()] = total;
+  if (lane() == 0) warp_totals[mine] = total;
   __syncthreads();
-  const uint64_t through = __shfl_sync(kWholeWarp, running_sum(warp_totals[lane()]), warp());
+  const uint64_t through = __shfl_sync(kWholeWarp, running_sum(warp_totals[lane()]), mine);
 #pragma unroll
   for (int i = 0; i < kRounds; ++i) {
     job.segments.sums[first + i * kWarpSize] = through - total + sums[i];
@@ -144,9 +156,10 @@ __global__ void __launch_bounds__(kThreads, 4) encode_varints(const WriteArgumen
     std::byte varints[kTileValues<Word> * varint_size(~Word{0}) + 16];
   };
   __shared__ Scratch scratches[kWarps];
-  Scratch& scratch = scratches[warp()];
   const Segments& segments = job.segments;
-  if (segments.begin() >= segments.extent) return;
+  const Segment mine = segments.mine();
+  Scratch& scratch = scratches[mine.warp];
+  if (mine.begin >= mine.end) return;
   if (!job.only_measures && segments.total() > job.capacity) {
     if (blockIdx.x != 0 || threadIdx.x != 0) return;
     return report(job.conversion.status(), {.problem = Problem::kShortBuffer,
@@ -155,9 +168,9 @@ __global__ void __launch_bounds__(kThreads, 4) encode_varints(const WriteArgumen
                                             .found = job.capacity});
   }
 
-  uint64_t offset = job.only_measures ? 0 : segments.sums[Segments::mine()];
+  uint64_t offset = job.only_measures ? 0 : mine.sum[0];
 #pragma unroll 1
-  for (uint64_t first = segments.begin(); first < segments.end(); first += kTileValues<Word>) {
+  for (uint64_t first = mine.begin; first < mine.end; first += kTileValues<Word>) {
     const int count = tile_count<Word>(first, segments.extent);
     Lanes<Word> lanes;
     job.conversion.run(first, count, lanes, scratch.tile,
@@ -191,7 +204,7 @@ __global__ void __launch_bounds__(kThreads, 4) encode_varints(const WriteArgumen
     __syncwarp();
     offset += size;
   }
-  if (job.only_measures) store_measure(segments, offset);
+  if (job.only_measures) store_measure(mine, offset);
 }
 
 // The payload in aligned pieces of 16 bytes. A varint starts after each byte that is marked: one
@@ -245,14 +258,14 @@ struct CountArguments {
 };
 
 __global__ void __launch_bounds__(kThreads) count_starts(const CountArguments job) {
-  if (job.segments.begin() >= job.segments.extent) return;
+  const Segment mine = job.segments.mine();
+  if (mine.begin >= mine.end) return;
   uint64_t count = 0;
 #pragma unroll 2
-  for (uint64_t at = job.segments.begin() + 16 * lane(); at < job.segments.end();
-       at += 16 * kWarpSize) {
+  for (uint64_t at = mine.begin + 16 * lane(); at < mine.end; at += 16 * kWarpSize) {
     count += __popc(job.bytes.marks(job.bytes.load(at), at));
   }
-  store_measure(job.segments, count);
+  store_measure(mine, count);
 }
 
 template <class Word>
@@ -309,9 +322,10 @@ template <class Word>
 __global__ void __launch_bounds__(kThreads, 4) decode_varints(const ReadArguments<Word> job) {
   constexpr int kTile = kTileValues<Word>;
   __shared__ ReadScratch<Word> scratches[kWarps];
-  ReadScratch<Word>& scratch = scratches[warp()];
   const Segments& segments = job.segments;
-  if (segments.begin() >= segments.extent) return;
+  const Segment mine = segments.mine();
+  ReadScratch<Word>& scratch = scratches[mine.warp];
+  if (mine.begin >= mine.end) return;
   const auto report_count = [&](Problem problem, uint64_t index, uint64_t position) {
     report(job.conversion.status(), {.problem = problem,
                                      .index = index,
@@ -322,19 +336,19 @@ __global__ void __launch_bounds__(kThreads, 4) decode_varints(const ReadArgument
     report_count(Problem::kTooFewVarints, segments.total(), job.bytes.end());
   }
 
-  uint64_t first = segments.sums[Segments::mine()];
-  const uint64_t end = segments.sums[Segments::mine() + 1];
-  uint64_t position = segments.begin() - VarintBytes::kStep;
-  uint4 ahead = job.bytes.load(segments.begin() + 16 * lane());
+  uint64_t first = mine.sum[0];
+  const uint64_t end = mine.sum[1];
+  uint64_t position = mine.begin - VarintBytes::kStep;
+  uint4 ahead = job.bytes.load(mine.begin + 16 * lane());
   int taken = 0;  // of the `found` starts of this step
   int found = 0;
   const auto step = [&] {
     position += VarintBytes::kStep;
-    const uint64_t mine = position + 16 * lane();
-    uint32_t marks = lane() < kWarpSize - 1 ? job.bytes.marks(ahead, mine) : 0;
+    const uint64_t at = position + 16 * lane();
+    uint32_t marks = lane() < kWarpSize - 1 ? job.bytes.marks(ahead, at) : 0;
     scratch.pieces[lane()] = ahead;
-    if (position + VarintBytes::kStep < segments.end()) {
-      ahead = job.bytes.load(mine + VarintBytes::kStep);
+    if (position + VarintBytes::kStep < mine.end) {
+      ahead = job.bytes.load(at + VarintBytes::kStep);
     }
     const int through = running_sum(__popc(marks));
 #pragma unroll 1

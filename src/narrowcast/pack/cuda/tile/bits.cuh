@@ -35,7 +35,8 @@ struct alignas(16) TileScratch {
 
 NARROWCAST_DEVICE int lane() { return threadIdx.x % kWarpSize; }
 
-// The shuffle tells the compiler that all lanes agree, which spares them the cost of diverging.
+// The warp's number in its thread block. All 32 threads call this together: the shuffle tells the
+// compiler that they agree, which spares them the cost of diverging.
 NARROWCAST_DEVICE uint32_t warp() { return __shfl_sync(0xffffffff, threadIdx.x / kWarpSize, 0); }
 
 // Where in its tile this thread's value `k` lies.

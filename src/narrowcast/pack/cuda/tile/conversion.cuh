@@ -59,7 +59,8 @@ class Conversion {
         status_(status),
         floats_(route),
         steps_(route),
-        scales_(packed, route.to.is_scaled()) {
+        scaling_(route),
+        scales_(packed) {
     if (route.decoder != Converter::kNone) {
       one_lane::with_decoder<Word>(route, [&](auto type) { decoder_.emplace(type, route); });
     }
@@ -70,7 +71,7 @@ class Conversion {
 
   NARROWCAST_DEVICE const Route& route() const { return route_; }
   NARROWCAST_DEVICE const Status& status() const { return status_; }
-  NARROWCAST_DEVICE const ScaleTable<Word>& scales() const { return scales_; }
+  NARROWCAST_DEVICE const Scaling<Word>& scaling() const { return scaling_; }
 
   // Leaves the codes of route.to for values [first, first + count) in `lanes`. load(lanes) puts the
   // codes of route.from at their tops; it is called again if the reference must take over, which
@@ -78,22 +79,26 @@ class Conversion {
   template <class Load>
   NARROWCAST_DEVICE void run(uint64_t first, int count, Lanes<Word>& lanes, TileScratch& scratch,
                              const Load& load) const {
+    if (route_.from.is_scaled()) scales_.prefetch(first);
+    run(first, count, lanes, scratch, load, [&](Lanes<Word>& values) {
+      return !route_.is_scaled() || scales_.run<Word>(scaling_, first, count, values, scratch);
+    });
+  }
+
+  // The same, with scale(lanes) in the place of the stored scales. It must leave them stored.
+  template <class Load, class Scale>
+  NARROWCAST_DEVICE void run(uint64_t first, int count, Lanes<Word>& lanes, TileScratch& scratch,
+                             const Load& load, const Scale& scale) const {
     load(lanes);
-    if (__builtin_expect(__all_sync(kWholeWarp, by_lanes(first, count, lanes, scratch)), 1)) return;
+    bool fine = decode_lanes(lanes);
+    fine &= scale(lanes);
+    fine &= encode_lanes(lanes);
+    if (__builtin_expect(__all_sync(kWholeWarp, fine), 1)) return;
     load(lanes);
     by_reference(first, count, lanes, scratch);
   }
 
  private:
-  using Real = typename WordTraits<Word>::Real;
-
-  NARROWCAST_DEVICE bool by_lanes(uint64_t first, int count, Lanes<Word>& lanes,
-                                  TileScratch& scratch) const {
-    bool fine = decode_lanes(lanes);
-    if (route_.is_scaled()) fine &= scale_lanes(first, count, lanes, scratch);
-    return encode_lanes(lanes) && fine;
-  }
-
   NARROWCAST_DEVICE bool decode_lanes(Lanes<Word>& lanes) const {
     if (route_.decoder == Converter::kNone) return true;
     if constexpr (sizeof(Word) == 4) {
@@ -121,28 +126,6 @@ class Conversion {
       case Converter::kPosit: return convert_each(encoder_.to_posit, lanes);
       default: return convert_each(encoder_.to_integer, lanes);
     }
-  }
-
-  NARROWCAST_DEVICE bool scale_lanes(uint64_t first, int count, Lanes<Word>& lanes,
-                                     TileScratch& scratch) const {
-    const auto transform = [&](const auto& apply) {
-      return scales_.transform(first, count, lanes, scratch, apply);
-    };
-    if (route_.to.is_mx()) {
-      return transform([](Real value, Real reciprocal, Real) { return value * reciprocal; });
-    }
-    if (route_.to.is_scaled()) {
-      return transform([](Real value, Real divisor, Real offset) {
-        return one_lane::remove_scale(value, divisor, offset);
-      });
-    }
-    bool finite = true;
-    const bool done = transform([&](Real element, Real scale, Real offset) {
-      const Real value = one_lane::apply_scale(element, scale, offset);
-      finite &= isfinite(value);
-      return value;
-    });
-    return done && finite;
   }
 
   // Through shared memory, since registers cannot be indexed by a loop that is not unrolled.
@@ -175,7 +158,8 @@ class Conversion {
   HardwareSteps steps_;
   AnyConverter<Word> decoder_;
   AnyConverter<Word> encoder_;
-  ScaleTable<Word> scales_;
+  Scaling<Word> scaling_;
+  ScaleTable scales_;
 };
 
 // How many of the values [first, end) a tile takes.

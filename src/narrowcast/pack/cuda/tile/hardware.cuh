@@ -27,7 +27,7 @@ NARROWCAST_DEVICE void each(Lanes<uint32_t>& lanes, const Convert& convert) {
   for (uint32_t& bits : lanes) bits = convert(bits);
 }
 
-// To and from float16, bfloat16 and the two common float8 types.
+// To and from float16, bfloat16 and the two common float8 types, and from float6 and float4.
 class HardwareFloats {
  public:
   HardwareFloats() = default;
@@ -36,6 +36,13 @@ class HardwareFloats {
     if (route.carrier != DType::kFloat32) return;
     if (route.decoder == Converter::kFloat) from_ = kind_of(route.from);
     if (route.encoder == Converter::kFloat) to_ = kind_of(route.to);
+    if (route.decoder == Converter::kFloat && !route.from.has_nan()) {
+      from_ = Kind::kFinite;
+      spare_ = WordTraits<uint32_t>::kExponent - route.from.exponent_bits;
+      mask_ = WordTraits<uint32_t>::kSign | low_mask(route.from.width - 1)
+                                                << (32 - route.from.width - spare_);
+      rebias_ = static_cast<float>(power_of_two(WordTraits<uint32_t>::kBias - route.from.bias()));
+    }
     keeps_nan_ = route.encoder == Converter::kNone;
     clamps_ = route.to.is_scaled() && route.to.width == 8;
     largest_ = static_cast<float>(max_value(route.to));
@@ -45,7 +52,12 @@ class HardwareFloats {
   NARROWCAST_DEVICE bool decode(Lanes<uint32_t>& lanes) const {
 #ifdef NARROWCAST_HARDWARE_FLOATS
     if (from_ == Kind::kNone) return false;
-    if (from_ == Kind::kBfloat16) {
+    if (from_ == Kind::kFinite) {
+      // In a float32's fields, subnormals stay subnormal, and cost a GPU nothing to multiply.
+      each(lanes, [&](int top) {
+        return bits_as<uint32_t>(bits_as<float>(top >> spare_ & mask_) * rebias_);
+      });
+    } else if (from_ == Kind::kBfloat16) {
       each(lanes, [](uint32_t top) { return top & 0xffff0000; });
     } else if (from_ == Kind::kFloat16) {
       each(lanes, [](uint32_t top) { return widen(top >> 16); });
@@ -100,7 +112,7 @@ class HardwareFloats {
   }
 
  private:
-  enum class Kind : uint8_t { kNone, kFloat16, kBfloat16, kE4m3, kE5m2 };
+  enum class Kind : uint8_t { kNone, kFloat16, kBfloat16, kE4m3, kE5m2, kFinite };
 
   static Kind kind_of(const Format& format) {
     const Format element = format.element();
@@ -115,6 +127,9 @@ class HardwareFloats {
   }
 
   float largest_ = 0;
+  float rebias_ = 0;
+  uint32_t mask_ = 0;
+  int spare_ = 0;
   Kind from_ = Kind::kNone;
   Kind to_ = Kind::kNone;
   bool keeps_nan_ = false;  // an encoder takes any NaN; a float32 array gets the one NaN

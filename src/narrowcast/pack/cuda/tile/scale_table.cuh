@@ -6,8 +6,8 @@
 
 #include "narrowcast/pack/cuda/packed_view.h"
 #include "narrowcast/pack/cuda/tile/bits.cuh"
+#include "narrowcast/pack/cuda/tile/scaling.cuh"
 #include "narrowcast/pack/lanes/scale.h"
-#include "narrowcast/pack/lanes/word.h"
 
 namespace narrowcast::cuda::detail {
 
@@ -26,15 +26,19 @@ struct TileDivisor {
   NARROWCAST_DEVICE uint32_t divide(uint32_t position) const { return position * reciprocal >> 20; }
 };
 
-template <class Word>
+// Calls use(scales), with the compiler told of their alignment if it is that of a float32. Without,
+// it reads and writes them a byte at a time.
+template <class Byte, class Use>
+NARROWCAST_DEVICE auto with_alignment(Byte* scales, const Use& use) {
+  if (misalignment(scales, 4) != 0) return use(scales);
+  return use(static_cast<Byte*>(__builtin_assume_aligned(scales, 4)));
+}
+
 class ScaleTable {
  public:
-  using Real = typename WordTraits<Word>::Real;
-
   ScaleTable() = default;
 
-  // To `divide` by the scales, they are prepared as divisors or, being MX's, as exact reciprocals.
-  ScaleTable(const PackedView& view, bool divide)
+  explicit ScaleTable(const PackedView& view)
       : scales_(view.scales()),
         offsets_(view.format().has_offset ? view.offsets() : nullptr),
         grid_(view.grid()),
@@ -44,7 +48,7 @@ class ScaleTable {
         by_row_(grid_.row),
         by_block_(grid_.block),
         type_(view.format().scale_type),
-        divides_(divide),
+        scale_bytes_(view.format().scale_bytes()),
         is_flat_(grid_.row % grid_.block == 0),
         quads_agree_(grid_.row % 4 == 0 && grid_.block % 4 == 0) {
     if (origin_ + view.count() <= grid_.block) {
@@ -57,34 +61,37 @@ class ScaleTable {
 
   NARROWCAST_DEVICE BlockScale at(uint64_t index) const { return stored(locate(index).block); }
 
-  // Sets each lane to apply(lane, scale, offset). Returns false, having done nothing, if the blocks
-  // are so short that the tile's scales do not fit in `scratch`.
-  template <class Apply>
-  NARROWCAST_DEVICE bool transform(uint64_t first, int count, Lanes<Word>& lanes,
-                                   TileScratch& scratch, const Apply& apply) const {
+  // Lets a tile's scales travel from memory while its codes do.
+  NARROWCAST_DEVICE void prefetch(uint64_t first) const {
+    const uint64_t offset = locate(first).block * scale_bytes_;
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(scales_ + offset));
+    if (offsets_ != nullptr) asm volatile("prefetch.global.L2 [%0];" ::"l"(offsets_ + offset));
+  }
+
+  // Runs `scaling` over a tile. Also returns false if the blocks are of one or two values, so that
+  // the tile's scales do not fit in `scratch`.
+  template <class Word>
+  NARROWCAST_DEVICE bool run(const Scaling<Word>& scaling, uint64_t first, int count,
+                             Lanes<Word>& lanes, TileScratch& scratch) const {
+    using Pair = typename Scaling<Word>::Pair;
     const Place place = locate(first);
     const uint32_t last = block_at(place, count - 1);
     if (last >= sizeof(TileScratch) / sizeof(Pair)) return false;
     Pair* pairs = scratch.as<Pair>();
 #pragma unroll 1
-    for (uint32_t i = lane(); i <= last; i += kWarpSize)
-      pairs[i] = prepare(stored(place.block + i));
-    __syncwarp();
-    if (last == 0 || (quads_agree_ && (origin_ + first) % 4 == 0)) {
-      transform_runs<4>(place, last, pairs, lanes, apply);
-    } else {
-      transform_runs<1>(place, last, pairs, lanes, apply);
+    for (uint32_t i = lane(); i <= last; i += kWarpSize) {
+      pairs[i] = scaling.prepare(stored(place.block + i));
     }
     __syncwarp();
-    return true;
+    const auto pair_of = [&](int k) { return pairs[min(block_at(place, tile_position(k)), last)]; };
+    const bool fine = last == 0 || (quads_agree_ && (origin_ + first) % 4 == 0)
+                          ? scaling.template run<4>(lanes, pair_of)
+                          : scaling.template run<1>(lanes, pair_of);
+    __syncwarp();
+    return fine;
   }
 
  private:
-  struct alignas(2 * sizeof(Real)) Pair {
-    Real scale;
-    Real offset;
-  };
-
   // Where a tile starts.
   struct Place {
     uint64_t block;        // among the stored scales
@@ -120,31 +127,9 @@ class ScaleTable {
   }
 
   NARROWCAST_DEVICE BlockScale stored(uint64_t block) const {
-    return {load_scale(scales_, type_, block),
-            offsets_ != nullptr ? load_scale(offsets_, type_, block) : 0.0};
-  }
-
-  NARROWCAST_DEVICE Pair prepare(const BlockScale& block) const {
-    if (!divides_)
-      return {Real(block.scale), offsets_ != nullptr ? Real(block.offset) : Real(-0.0)};
-    if (type_ == ScaleType::kE8m0) {
-      return {Real(bits_as<double>((uint64_t{2 * 1023} << 52) - bits_as<uint64_t>(block.scale))),
-              0};
-    }
-    return {block.scale != 0 ? Real(block.scale) : 1, Real(block.offset)};
-  }
-
-  template <int kRun, class Apply>
-  NARROWCAST_DEVICE void transform_runs(const Place& place, uint32_t last, const Pair* pairs,
-                                        Lanes<Word>& lanes, const Apply& apply) const {
-#pragma unroll
-    for (int k = 0; k < kThreadValues<Word>; k += kRun) {
-      const Pair pair = pairs[min(block_at(place, tile_position(k)), last)];
-#pragma unroll
-      for (int j = k; j < k + kRun; ++j) {
-        lanes[j] = bits_as<Word>(apply(bits_as<Real>(lanes[j]), pair.scale, pair.offset));
-      }
-    }
+    const auto load = [&](const std::byte* scales) { return load_scale(scales, type_, block); };
+    return {with_alignment(scales_, load),
+            offsets_ != nullptr ? with_alignment(offsets_, load) : 0.0};
   }
 
   const std::byte* scales_ = nullptr;
@@ -157,7 +142,7 @@ class ScaleTable {
   TileDivisor by_block_;
   int shift_ = -1;  // divides by the block's length, if that is a power of two in a flat grid
   ScaleType type_ = ScaleType::kFloat32;
-  bool divides_ = false;
+  uint8_t scale_bytes_ = 0;
   bool is_flat_ = false;  // no block is cut short, so rows do not matter
   bool quads_agree_ = false;
 };
