@@ -60,7 +60,9 @@ class Conversion {
         floats_(route),
         steps_(route),
         scaling_(route),
-        scales_(packed) {
+        scales_(packed),
+        is_scaled_tiny_float_(route.to.is_scaled() && route.encoder == Converter::kFloat &&
+                              !route.to.has_nan() && route.to.width <= 8) {
     if (route.decoder != Converter::kNone) {
       one_lane::with_decoder<Word>(route, [&](auto type) { decoder_.emplace(type, route); });
     }
@@ -118,6 +120,10 @@ class Conversion {
     if constexpr (sizeof(Word) == 4) {
       if (steps_.applies()) return steps_.encode(lanes);
       if (floats_.encode(lanes)) return true;
+      if (is_scaled_tiny_float_) {
+        each(lanes, [&](Word bits) { return encoder_.to_float.mx_element(bits_as<float>(bits)); });
+        return true;
+      }
     }
     switch (route_.encoder) {
       case Converter::kFixed: return convert_each(encoder_.to_fixed, lanes);
@@ -160,6 +166,7 @@ class Conversion {
   AnyConverter<Word> encoder_;
   Scaling<Word> scaling_;
   ScaleTable scales_;
+  bool is_scaled_tiny_float_ = false;  // float4 and float6
 };
 
 // How many of the values [first, end) a tile takes.
