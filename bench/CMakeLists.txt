@@ -21,3 +21,8 @@ target_include_directories(codec_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR
 if(NARROWCAST_HAS_CUDA)
   narrowcast_benchmark(cuda SOURCES cuda_bench.cc USES narrowcast::pack_cuda)
 endif()
+
+narrowcast_benchmark(message SOURCES message_bench.cc messages.proto USES protobuf::libprotobuf)
+protobuf_generate(TARGET message_bench)
+narrowcast_generate(message_bench SCHEMAS messages.proto narrow_message.proto)
+target_include_directories(message_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -16,3 +16,9 @@ add_subdirectory(support)
 add_subdirectory(number)
 
 add_subdirectory(pack)
+
+add_subdirectory(wire)
+
+add_subdirectory(schema)
+
+add_subdirectory(gen)

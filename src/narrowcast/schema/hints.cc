@@ -87,7 +87,8 @@ std::string did_you_mean(std::string_view word, std::span<const std::string_view
   size_t least = word.size() <= 4 ? 2 : 3;
   for (const std::string_view candidate : candidates) {
     if (std::max(word.size(), candidate.size()) > kLongestWord || candidate == word) continue;
-    const size_t apart = distance(word, candidate);
+    const bool has_same_letters = std::ranges::is_permutation(word, candidate);
+    const size_t apart = has_same_letters ? 1 : distance(word, candidate);
     if (apart < least) std::tie(best, least) = std::pair(candidate, apart);
   }
   return best.empty() ? "" : fmt::format("did you mean {}?", best);

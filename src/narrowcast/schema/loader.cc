@@ -221,7 +221,11 @@ const File* Loader::parse_and_build(const std::string& name, const Source& sourc
   };
   const std::string plain = source.plain_text();
   pb::io::ArrayInputStream stream(plain.data(), static_cast<int>(plain.size()));
-  SyntaxErrors syntax_errors(report);
+  // The parser loses its way in the braces of an option, so one fault a line is enough.
+  int faulty_line = -1;
+  SyntaxErrors syntax_errors([&](int line, int column, std::string_view message) {
+    if (std::exchange(faulty_line, line) != line) report(line, column, message);
+  });
   pb::io::Tokenizer tokenizer(&stream, &syntax_errors);
   pb::compiler::SourceLocationTable places;
   pb::compiler::Parser parser;

@@ -88,7 +88,7 @@ Format with_scaling(const Format& format, const NarrowOption& option) {
 
 void make_array(const NarrowOption& option, const Format& format, Field& field) {
   if (!holds_pieces(field)) {
-    throw Error("a repeated narrow field is a \"repeated narrowcast.pb.Array\" in the plain form");
+    throw Error("a narrow array travels as repeated narrowcast.pb.Array; give the field that type");
   }
   if (option.max_error && !(*option.max_error >= 0)) {
     throw Error("max_error bounds a distance; give it a number of at least 0");

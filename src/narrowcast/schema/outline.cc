@@ -32,6 +32,11 @@ class Scanner {
   bool at_end() { return token().type == Tokenizer::TYPE_END || outline_.too_deep; }
   bool at_statement_end() { return at_end() || at(";") || at("{") || at("}"); }
 
+  bool is_second_word() {
+    return token().type != Tokenizer::TYPE_SYMBOL &&
+           tokenizer_.previous().type != Tokenizer::TYPE_SYMBOL;
+  }
+
   void next() {
     previous_end_ = begin_ + token().text.size();
     tokenizer_.Next();
@@ -54,9 +59,7 @@ class Scanner {
   Phrase start() const { return {begin_, begin_}; }
 
   void extend(Phrase& phrase) {
-    const bool are_words = token().type != Tokenizer::TYPE_SYMBOL &&
-                           tokenizer_.previous().type != Tokenizer::TYPE_SYMBOL;
-    if (are_words && !phrase.text.empty()) phrase.text += ' ';
+    if (is_second_word() && !phrase.text.empty()) phrase.text += ' ';
     phrase.text += token().text;
     next();
     phrase.end = previous_end_;
@@ -86,7 +89,7 @@ class Scanner {
   // Adds "<...>" to a type, or as much as there is of it.
   void add_parameters(Phrase& type) {
     if (!at("<")) return;
-    while (!at_statement_end() && !at("=") && !at(">")) extend(type);
+    while (!at_statement_end() && !at("=") && !at(">") && !is_second_word()) extend(type);
     if (at(">")) extend(type);
   }
 

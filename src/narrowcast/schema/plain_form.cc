@@ -77,36 +77,54 @@ class Rewriter {
       source_.replace(field.type.begin, field.type.end, plain_type(field, format));
     }
 
-    std::vector<std::string> own;
-    std::vector<std::string> others;
-    if (format) own.push_back(fmt::format("type: \"{}\"", field.type.text));
-    std::set<std::string_view> seen;
-    for (const auto& [name, value] : field.options) {
-      if (const auto wanted = check_own_option(name.text, value.text)) {
-        if (!seen.insert(name.text).second) {
-          report(name, fmt::format("{} is given twice; leave one out", name.text));
-        } else if (!wanted->empty()) {
-          report(value, fmt::format("{} takes {}, not \"{}\"", name.text, *wanted, value.text));
-        } else {
-          own.push_back(fmt::format("{}: {}", name.text, plain_value(name.text, value.text)));
-        }
-      } else if (has_narrow_type && name.text == "default") {
-        if (format) others.push_back("default = " + plain_default(value, *format));
-      } else if (!has_narrow_type || !field.is_repeated || name.text != "packed") {
-        others.push_back(source_.text().substr(name.begin, value.end - name.begin));
-      }
-    }
-    if (!has_narrow_type && seen.empty()) return false;
+    const auto is_own = [](const OptionOutline& option) {
+      return check_own_option(option.name.text, option.value.text).has_value();
+    };
+    if (!has_narrow_type && std::ranges::none_of(field.options, is_own)) return false;
 
-    others.push_back(fmt::format("({}.field) = {{{}}}", package_, fmt::join(own, ", ")));
-    // A field at fault must not be reported again for what it now lacks.
-    if (has_narrow_type && !format) others.pop_back();
-    source_.replace(field.options_begin, field.options_end,
-                    others.empty() ? "" : fmt::format(" [{}]", fmt::join(others, ", ")));
+    // Protobuf's own options are edited around, and so keep their places.
+    size_t rest = field.options_begin;
+    for (const OptionOutline& option : field.options) {
+      const bool is_moot = has_narrow_type && field.is_repeated && option.name.text == "packed";
+      if (is_own(option) || is_moot) continue;
+      source_.replace(rest, option.name.begin, rest == field.options_begin ? " [" : ", ");
+      if (has_narrow_type && option.name.text == "default") {
+        source_.replace(option.value.begin, option.value.end,
+                        format ? plain_default(option.value, *format) : "0");
+      }
+      rest = option.value.end;
+    }
+    const bool is_first = rest == field.options_begin;
+    const std::string option = narrow_option(field, format);
+    if (has_narrow_type && !format) {
+      // A field at fault must not be reported again for the type that it now lacks.
+      source_.replace(rest, field.options_end, is_first ? "" : "]");
+    } else {
+      source_.replace(rest, field.options_end,
+                      fmt::format("{}{}]", is_first ? " [" : ", ", option));
+    }
     return true;
   }
 
  private:
+  std::string narrow_option(const FieldOutline& field, const std::optional<Format>& format) {
+    std::vector<std::string> parts;
+    if (format) parts.push_back(fmt::format("type: \"{}\"", field.type.text));
+    std::set<std::string_view> seen;
+    for (const auto& [name, value] : field.options) {
+      const std::optional<std::string> wanted = check_own_option(name.text, value.text);
+      if (!wanted) continue;
+      if (!seen.insert(name.text).second) {
+        report(name, fmt::format("{} is given twice; leave one out", name.text));
+      } else if (!wanted->empty()) {
+        report(value, fmt::format("{} takes {}, not {}", name.text, *wanted, value.text));
+      } else {
+        parts.push_back(fmt::format("{}: {}", name.text, plain_value(name.text, value.text)));
+      }
+    }
+    return fmt::format("({}.field) = {{{}}}", package_, fmt::join(parts, ", "));
+  }
+
   void report(const Phrase& place, const std::string& message) {
     diagnostics_.add([&] { return source_.at(place.begin, message); });
   }

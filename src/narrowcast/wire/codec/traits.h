@@ -7,6 +7,7 @@
 
 #include <bit>
 #include <concepts>
+#include <map>
 #include <string>
 #include <string_view>
 #include <type_traits>
@@ -65,10 +66,12 @@ inline constexpr bool kIsInstance = false;
 template <class... Arguments, template <class...> class Template>
 inline constexpr bool kIsInstance<Template<Arguments...>, Template> = true;
 
+// A message's members may have any names, so it is ruled out before a slot is known by its own.
 template <class T>
-concept NarrowSlot = requires {
-  T::from_code(0);
-};
+concept MessageSlot = Generated<T> || kIsInstance<T, MapEntry> || std::same_as<T, Message>;
+
+template <class T>
+concept NarrowSlot = !MessageSlot<T> && requires { T::from_code(0); };
 
 template <class T>
 concept NumberSlot = std::is_arithmetic_v<T> || std::is_enum_v<T> || NarrowSlot<T>;
@@ -77,23 +80,17 @@ template <class T>
 concept TextSlot = std::same_as<T, std::string> || std::same_as<T, std::string_view>;
 
 template <class T>
-concept MessageSlot = Generated<T> || kIsInstance<T, MapEntry> || std::same_as<T, Message>;
-
-template <class T>
-concept OptionalSlot = requires(T& slot) {
-  slot.has_value();
-};
+concept OptionalSlot = !MessageSlot<T> && requires(T& slot) { slot.has_value(); };
 
 // std::vector and std::span
 template <class T>
-concept ListSlot = !TextSlot<T> && requires(T & slot) {
-  slot.front();
-};
+concept ListSlot = !MessageSlot<T> && !TextSlot<T> && requires(T& slot) { slot.front(); };
 
 template <class T>
-concept MapSlot = requires {
-  typename T::mapped_type;
-};
+concept MapSlot = kIsInstance<T, std::map>;
+
+template <class T>
+concept RepeatedSlot = ListSlot<T> || MapSlot<T>;
 
 template <class M>
 concept KeepsUnknown = requires(M& message) {

@@ -126,8 +126,8 @@ struct Sizer {
   NARROWCAST_INLINE void operator()(const Field& field, std::monostate) {
     if (field.label == Label::kRequired) throw_missing(field);
   }
-  template <class T>
-  requires ListSlot<T> || MapSlot<T> NARROWCAST_INLINE void operator()(const Field& field,
+  template <RepeatedSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field,
                                                                        const T& list) {
     if (!list.empty()) others += measure_list(field, list, plan, depth);
   }
@@ -149,6 +149,16 @@ struct Emitter {
   std::byte* out;
 
   NARROWCAST_INLINE void varint(uint64_t value) { out = write_varint(value, out); }
+  // Two bytes a step, the last step without a branch: a number's length is hard to predict.
+  NARROWCAST_INLINE void varint_of_any_length(uint64_t value) {
+    for (; value >= 1 << 14; value >>= 14, out += 2) {
+      store(static_cast<uint16_t>((value + (value & ~uint64_t{0x7f})) | 0x8080), out);
+    }
+    const uint64_t second = value >= 0x80 ? 1 : 0;
+    out[second] = static_cast<std::byte>(value >> 7);
+    out[0] = static_cast<std::byte>(value | second << 7);
+    out += 1 + second;
+  }
   NARROWCAST_INLINE void tag(const Field& field, WireType type) {
     varint(make_tag(field.number, type));
   }
@@ -157,7 +167,7 @@ struct Emitter {
     varint(length);
   }
   NARROWCAST_INLINE void number(const Field& field, uint64_t code) {
-    if (fixed_size(field) == 0) return varint(to_wire(field, code));
+    if (fixed_size(field) == 0) return varint_of_any_length(to_wire(field, code));
     if (fixed_size(field) == 4) store(static_cast<uint32_t>(code), out);
     if (fixed_size(field) == 8) store(code, out);
     out += fixed_size(field);
@@ -189,8 +199,8 @@ struct Emitter {
     if (slot.has_value()) (*this)(field, *slot);
   }
   NARROWCAST_INLINE void operator()(const Field&, std::monostate) {}
-  template <class T>
-  requires ListSlot<T> || MapSlot<T> NARROWCAST_INLINE void operator()(const Field& field,
+  template <RepeatedSlot T>
+  NARROWCAST_INLINE void operator()(const Field& field,
                                                                        const T& list) {
     if (!list.empty()) out = emit_list(field, list, plan, out);
   }

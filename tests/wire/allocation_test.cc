@@ -1,0 +1,64 @@
+// A program of its own, since it replaces operator new.
+#include <gtest/gtest.h>
+
+#include <array>
+#include <cstdlib>
+
+#include "survey.nc.h"
+
+namespace {
+size_t allocations = 0;
+}
+
+void* operator new(size_t size) {
+  ++allocations;
+  return std::malloc(size);
+}
+void* operator new(size_t size, const std::nothrow_t&) noexcept { return operator new(size); }
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, size_t) noexcept { std::free(memory); }
+
+namespace narrowcast {
+namespace {
+
+using survey::nc::Singles;
+using survey::nc::Tile;
+
+template <class Action>
+size_t allocations_of(const Action& action) {
+  action();  // whatever is set up once
+  const size_t before = allocations;
+  action();
+  return allocations - before;
+}
+
+TEST(Allocation, NoneToWriteOrReadSingleFields) {
+  std::array<std::byte, 256> buffer;
+  const Singles written{.small = -3, .fixed = 1.5, .word = "word"};
+  Singles read;
+  const auto both_ways = [&] {
+    decode_into(Bytes(buffer).first(encode_into(written, buffer)), read);
+  };
+  EXPECT_EQ(allocations_of(both_ways), 0U);
+  EXPECT_EQ(read, written);
+}
+
+TEST(Allocation, NoneToPackIntoTheCallersBufferAndUnpackFromIt) {
+  std::array<std::byte, 4096> buffer;
+  std::array<float, 256> values;
+  values.fill(7);
+  std::array<float, 256> unpacked{};
+  const auto both_ways = [&] {
+    const Writer<Tile> children[] = {{.name = "a name too long for a small string"}};
+    const Writer<Tile> tile{.elevation = {values, {16, 16}},
+                            .gain = values,
+                            .weights = {values, {16, 16}},
+                            .children = children};
+    view<Tile>(Bytes(buffer).first(encode_into(tile, buffer))).elevation.unpack(unpacked);
+  };
+  EXPECT_EQ(allocations_of(both_ways), 0U);
+  EXPECT_EQ(unpacked, values);
+}
+
+}  // namespace
+}  // namespace narrowcast
