@@ -22,3 +22,6 @@ add_subdirectory(wire)
 add_subdirectory(schema)
 
 add_subdirectory(gen)
+add_subdirectory(file)
+add_subdirectory(json)
+add_subdirectory(cli)

@@ -13,19 +13,24 @@ CLI::Option* bind(CLI::App& app, const Argument& argument, bool* flag) {
   return app.add_flag(argument.names, *flag, argument.help);
 }
 
-CLI::Option* bind(CLI::App& app, const Argument& argument, std::optional<double>* number) {
-  return app.add_option_function<double>(
-      argument.names, [number](double value) { *number = value; }, argument.help);
+// CLI11 would let a negative count wrap.
+template <class T>
+CLI::Option* refuse_negative(CLI::Option* option) {
+  if (!std::is_integral_v<T>) return option;
+  return option->check([](const std::string& text) {
+    return text.starts_with('-') ? text + " is negative" : std::string();
+  });
+}
+
+template <class T>
+CLI::Option* bind(CLI::App& app, const Argument& argument, std::optional<T>* number) {
+  return refuse_negative<T>(app.add_option_function<T>(
+      argument.names, [number](T value) { *number = value; }, argument.help));
 }
 
 template <class T>
 CLI::Option* bind(CLI::App& app, const Argument& argument, T* value) {
-  CLI::Option* option = app.add_option(argument.names, *value, argument.help);
-  if constexpr (std::is_integral_v<T>) {
-    option->check([](const std::string& text) {
-      return text.starts_with('-') ? text + " is negative" : std::string();
-    });
-  }
+  CLI::Option* option = refuse_negative<T>(app.add_option(argument.names, *value, argument.help));
   // "-I dir schema.proto" must leave the schema to the positional argument.
   if (!option->get_positional()) option->allow_extra_args(false);
   return option;

@@ -21,8 +21,8 @@ class UsageError : public std::runtime_error {
 // An option ("-o,--output") or, without dashes, a positional argument ("INPUT").
 struct Argument {
   // A bool is a flag. A vector is an option that repeats, or the remaining positional arguments.
-  using Target = std::variant<bool*, int*, uint64_t*, std::optional<double>*, std::string*,
-                              std::vector<std::string>*>;
+  using Target = std::variant<bool*, int*, uint64_t*, std::optional<uint64_t>*,
+                              std::optional<double>*, std::string*, std::vector<std::string>*>;
 
   std::string names;
   Target target;
@@ -55,5 +55,8 @@ std::unique_ptr<Command> parse_command_line(std::span<const CommandEntry> comman
 // One file each.
 std::unique_ptr<Command> make_type_command();
 std::unique_ptr<Command> make_compile_command();
+std::unique_ptr<Command> make_pack_command();
+std::unique_ptr<Command> make_unpack_command();
+std::unique_ptr<Command> make_inspect_command();
 
 }  // namespace narrowcast::cli

@@ -5,6 +5,7 @@
 #include <system_error>
 
 #include "narrowcast/cli/command.h"
+#include "narrowcast/cli/report.h"
 
 namespace narrowcast::cli {
 namespace {
@@ -12,12 +13,15 @@ namespace {
 constexpr CommandEntry kCommands[] = {
     {"type", "Show a type's range, step and layout, and how it stores values", make_type_command},
     {"compile", "Generate C++, CUDA or plain protobuf from a schema", make_compile_command},
+    {"pack", "Convert arrays or JSON to a .ncast or .pb file", make_pack_command},
+    {"unpack", "Convert a .ncast or .pb file to arrays or JSON", make_unpack_command},
+    {"inspect", "Check a .ncast or .pb file, and show where its bytes go", make_inspect_command},
 };
 
 enum ExitCode { kSuccess, kBadData, kBadUsage };
 
 ExitCode fail(ExitCode code, const char* message) {
-  std::fprintf(stderr, "ncast: %s\n", message);
+  std::fprintf(stderr, "ncast: %s\n", printable(message).c_str());
   return code;
 }
 

@@ -6,17 +6,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "narrowcast/number/text.h"
+#include "narrowcast/schema/json/json.h"
+
 namespace narrowcast::cli {
 namespace {
 
 constexpr std::chrono::milliseconds kProgressInterval(200);
-
-// Names come from files, and must not steer the terminal.
-std::string printable(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
-}
 
 size_t characters_in(std::string_view utf8) {
   return std::count_if(utf8.begin(), utf8.end(), [](char c) { return (c & 0xc0) != 0x80; });
@@ -28,17 +24,13 @@ Json::Json(double value) {
   if (std::isfinite(value)) text_ = fmt::format("{}", value);
 }
 
-Json::Json(std::string_view value) : text_("\"") {
-  for (const char c : value) {
-    if (c == '"' || c == '\\') text_ += '\\';
-    if (static_cast<unsigned char>(c) < ' ') {
-      text_ += fmt::format("\\u{:04x}", static_cast<int>(c));
-    } else {
-      text_ += c;
-    }
-  }
-  text_ += '"';
+Json::Json(const Exact& value) {
+  if (value.kind == Exact::Kind::kFinite) text_ = to_string(value);
 }
+
+Json::Json(const Shape& shape) : Json(array({shape.extents().begin(), shape.extents().end()})) {}
+
+Json::Json(std::string_view value) : text_(json_string(value)) {}
 
 Json Json::array(const std::vector<Json>& items) {
   Json json;
@@ -82,6 +74,22 @@ std::string byte_size(uint64_t bytes) {
   const char* prefix = "KMGTPE";
   for (; size >= 1024; size /= 1024) ++prefix;
   return fmt::format("{:.{}f} {}iB", size, size < 10 ? 2 : 1, *prefix);
+}
+
+std::string percent(double share) {
+  if (share > 0 && share < 0.001) return "<0.1%";
+  if (share > 0.999 && share < 1) return ">99.9%";
+  return fmt::format("{:.1f}%", 100 * share);
+}
+
+std::string count_of(uint64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string printable(std::string text) {
+  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; };
+  std::replace_if(text.begin(), text.end(), is_control, '?');
+  return text;
 }
 
 void warn(std::string_view message) {

@@ -5,11 +5,13 @@
 #include <concepts>
 #include <cstdint>
 #include <cstdio>
-#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <utility>
 #include <vector>
+
+#include "narrowcast/number/exact.h"
+#include "narrowcast/pack/shape.h"
 
 namespace narrowcast::cli {
 
@@ -22,6 +24,8 @@ class Json {
   Json(bool value) : text_(value ? "true" : "false") {}
   Json(std::integral auto value) : text_(std::to_string(value)) {}
   Json(double value);  // null unless finite
+  Json(const Exact& value);
+  explicit Json(const Shape& shape);
   Json(std::string_view value);
   Json(const std::string& value) : Json(std::string_view(value)) {}
   Json(const char* value) : Json(std::string_view(value)) {}
@@ -43,6 +47,15 @@ void print_table(const std::vector<Row>& rows, std::string_view alignment, std::
 
 // "512 B", "1.50 MiB"
 std::string byte_size(uint64_t bytes);
+
+// "12.5%"; a share that is not quite none or all is never rounded to that.
+std::string percent(double share);
+
+// "1 record", "2 records"
+std::string count_of(uint64_t count, std::string_view noun);
+
+// Names come from files, and must not steer the terminal. Line breaks stay.
+std::string printable(std::string text);
 
 void warn(std::string_view message);
 

@@ -39,6 +39,9 @@ struct Array {
   ItemType type() const { return {values.dtype, kind}; }
 };
 
+// Told of each further part of an array's bytes that has been inflated or rearranged.
+using ReadProgress = std::function<void(uint64_t bytes)>;
+
 // An array to write, which need never be in memory as a whole.
 struct ArrayStream {
   std::string name;

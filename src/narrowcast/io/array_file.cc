@@ -45,7 +45,10 @@ bool is_array_file(Bytes bytes) { return is_npy(bytes) || is_npz(bytes); }
 
 std::vector<ArrayEntry> list_arrays(const Mapping& file) {
   if (is_npz(file.bytes())) return list_npz(file);
-  if (is_npy(file.bytes())) return {{"", [file] { return read_npy(file); }}};
+  if (is_npy(file.bytes())) {
+    return {{"", file.bytes().size(),
+             [file](const ReadProgress& progress) { return read_npy(file, progress); }}};
+  }
   throw Error("this is neither a .npy nor a .npz file");
 }
 
@@ -60,7 +63,9 @@ ArrayEntry raw_array(const Mapping& file, const RawLayout& layout) {
         .at_byte(size - size % item_bytes);
   }
   stored.extents = raw_extents(layout, size / item_bytes);
-  return {"", [file, stored] { return load(stored, file, file.bytes()); }};
+  return {"", size, [file, stored](const ReadProgress& progress) {
+            return load(stored, file, file.bytes(), progress);
+          }};
 }
 
 const ArrayEntry& find_array(std::span<const ArrayEntry> entries, std::string_view name) {

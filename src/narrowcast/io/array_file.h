@@ -20,7 +20,10 @@ namespace narrowcast::io {
 // An array of a file, not yet read.
 struct ArrayEntry {
   std::string name;  // empty if the format has no names
-  std::function<Array()> read;
+  uint64_t size_bytes = 0;
+  std::function<Array(const ReadProgress&)> load;
+
+  Array read(const ReadProgress& progress = [](uint64_t) {}) const { return load(progress); }
 };
 
 // What a raw file cannot say for itself.

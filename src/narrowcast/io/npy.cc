@@ -180,7 +180,7 @@ uint64_t declared_npy_size(Bytes start) {
   return header.size + header.array.size_bytes();
 }
 
-Array read_npy(const Mapping& file) {
+Array read_npy(const Mapping& file, const ReadProgress& progress) {
   const Header header = read_header(file.bytes());
   const Bytes data = file.bytes().subspan(header.size);
   const uint64_t needed = header.array.size_bytes();
@@ -192,7 +192,7 @@ Array read_npy(const Mapping& file) {
                             needed, data.size()))
         .at_byte(header.size + std::min<uint64_t>(needed, data.size()));
   }
-  return load(header.array, file, data);
+  return load(header.array, file, data, progress);
 }
 
 std::string npy_header(ItemType type, const Shape& shape) {

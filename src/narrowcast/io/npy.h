@@ -9,7 +9,7 @@ namespace narrowcast::io {
 
 bool is_npy(Bytes bytes);
 
-Array read_npy(const Mapping& file);
+Array read_npy(const Mapping& file, const ReadProgress& progress);
 
 // The size of the whole file, by its header. `start` has the first kMaxNpyHeaderBytes, or all.
 inline constexpr size_t kMaxNpyHeaderBytes = size_t{1} << 20;

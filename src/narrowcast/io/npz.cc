@@ -37,7 +37,7 @@ Archive open_archive(const Mapping& file) {
 }
 
 // The header is checked before the rest is inflated, and nothing is kept past the declared size.
-Array read_member(zip_t* archive, const zip_stat_t& entry) {
+Array read_member(zip_t* archive, const zip_stat_t& entry, const ReadProgress& progress) {
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
       zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (!member) throw Error(fmt::format("cannot read the array: {}", zip_strerror(archive)));
@@ -60,8 +60,9 @@ Array read_member(zip_t* archive, const zip_stat_t& entry) {
           .at_byte(std::min(needed, entry.size));
     }
     spool.append(bytes);
+    progress(bytes.size());
   }
-  return read_npy(std::move(spool).finish());
+  return read_npy(std::move(spool).finish(), progress);
 }
 
 // libzip's way to read and write: a callback that takes commands. Exceptions wait outside it.
@@ -190,14 +191,15 @@ std::vector<ArrayEntry> list_npz(const Mapping& file) {
     if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;
     if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());
     if (!names.insert(name).second) throw Error("two arrays have this name").in_field(name);
-    entries.push_back({std::string(name), [archive, entry, name] {
-                         try {
-                           return read_member(archive.get(), entry);
-                         } catch (Error& error) {
-                           error.in_field(name);
-                           throw;
-                         }
-                       }});
+    entries.push_back(
+        {std::string(name), entry.size, [archive, entry, name](const ReadProgress& progress) {
+           try {
+             return read_member(archive.get(), entry, progress);
+           } catch (Error& error) {
+             error.in_field(name);
+             throw;
+           }
+         }});
   }
   return entries;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <mutex>
 
 #include "narrowcast/pack/threads.h"
 
@@ -19,6 +20,12 @@ void reverse_each(MutableBytes numbers) {
     number = __builtin_bswap64(number) >> (64 - 8 * kSize);
     std::memcpy(&numbers[at], &number, kSize);
   }
+}
+
+void swap_bytes(MutableBytes numbers, size_t number_bytes) {
+  if (number_bytes == 2) reverse_each<2>(numbers);
+  if (number_bytes == 4) reverse_each<4>(numbers);
+  if (number_bytes == 8) reverse_each<8>(numbers);
 }
 
 // Part of an array on its way from column-major to row-major order.
@@ -89,7 +96,8 @@ void copy_tile(Box tile) {
   }
 }
 
-void transpose(const StoredArray& stored, Bytes from, MutableBytes to) {
+void transpose(const StoredArray& stored, Bytes from, MutableBytes to,
+               const ReadProgress& progress) {
   constexpr size_t kTaskBytes = size_t{16} << 20;
   constexpr size_t kTileBytes = size_t{8} << 10;
   Box whole{from.data(), to.data(), stored.item_length * size_of(stored.type.dtype)};
@@ -102,12 +110,18 @@ void transpose(const StoredArray& stored, Bytes from, MutableBytes to) {
   }
   std::vector<Box> tasks;
   for_each_part(whole, kTaskBytes, [&](const Box& box) { tasks.push_back(box); });
-  parallel_for(tasks.size(), 0, [&](size_t i) { for_each_part(tasks[i], kTileBytes, copy_tile); });
+  std::mutex progress_mutex;
+  parallel_for(tasks.size(), 0, [&](size_t i) {
+    for_each_part(tasks[i], kTileBytes, copy_tile);
+    const std::lock_guard lock(progress_mutex);
+    progress(tasks[i].size_bytes());
+  });
 }
 
 // `data` after `mend` has been through it.
 template <class Mend>
-Mapping mended_copy(const Mapping& storage, Bytes data, const Mend& mend) {
+Mapping mended_copy(const Mapping& storage, Bytes data, const Mend& mend,
+                    const ReadProgress& progress) {
   Spool spool;
   std::vector<std::byte> chunk;
   for (size_t at = 0; at < data.size(); at += kChunkBytes) {
@@ -116,6 +130,7 @@ Mapping mended_copy(const Mapping& storage, Bytes data, const Mend& mend) {
     mend(chunk);
     spool.append(chunk);
     storage.evict(part);
+    progress(part.size());
   }
   return std::move(spool).finish();
 }
@@ -135,13 +150,8 @@ Shape StoredArray::shape() const {
   return Shape(all);
 }
 
-void swap_bytes(MutableBytes numbers, size_t number_bytes) {
-  if (number_bytes == 2) reverse_each<2>(numbers);
-  if (number_bytes == 4) reverse_each<4>(numbers);
-  if (number_bytes == 8) reverse_each<8>(numbers);
-}
-
-Array load(const StoredArray& stored, const Mapping& storage, Bytes data) {
+Array load(const StoredArray& stored, const Mapping& storage, Bytes data,
+           const ReadProgress& progress) {
   const bool must_mend =
       stored.type.kind == ItemType::Kind::kBool ? has_odd_truths(data) : stored.big_endian;
   const auto mend = [&](MutableBytes values) {
@@ -157,12 +167,12 @@ Array load(const StoredArray& stored, const Mapping& storage, Bytes data) {
   if (stored.fortran_order && long_axes > 1 && !data.empty()) {
     MutableBytes room;
     array.storage = Mapping::scratch(data.size(), room);
-    transpose(stored, data, room);
+    transpose(stored, data, room, progress);
     storage.evict(data);
     if (must_mend) mend(room);
     array.values.data = room.data();
   } else if (must_mend) {
-    array.storage = mended_copy(storage, data, mend);
+    array.storage = mended_copy(storage, data, mend, progress);
     array.values.data = array.storage.bytes().data();
   }
   return array;

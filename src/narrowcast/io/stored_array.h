@@ -20,9 +20,7 @@ struct StoredArray {
 };
 
 // `data` is size_bytes() of `storage`. It is used in place if it can be, else copied to scratch.
-Array load(const StoredArray& stored, const Mapping& storage, Bytes data);
-
-// Reverses each number of `number_bytes` bytes.
-void swap_bytes(MutableBytes numbers, size_t number_bytes);
+Array load(const StoredArray& stored, const Mapping& storage, Bytes data,
+           const ReadProgress& progress);
 
 }  // namespace narrowcast::io

@@ -16,3 +16,5 @@ narrowcast_layer(schema
   USES narrowcast::wire
   PRIVATE protobuf::libprotobuf fmt::fmt)
 target_include_directories(narrowcast_schema PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+
+add_subdirectory(json)

@@ -69,9 +69,10 @@ Mapping Mapping::scratch(size_t size, MutableBytes& room) {
 }
 
 void Mapping::evict(Bytes part) const {
-  if (!is_file_) return;
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
   const auto start = reinterpret_cast<uintptr_t>(part.data());
+  // Ordinary memory would lose its contents.
+  if (!is_file_ || start - reinterpret_cast<uintptr_t>(bytes_.data()) >= bytes_.size()) return;
+  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
   const uintptr_t first = start / page * page;
   const uintptr_t end = (start + part.size()) / page * page;
   if (end > first) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);

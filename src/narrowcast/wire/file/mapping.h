@@ -27,7 +27,7 @@ class Mapping {
   Bytes bytes() const { return bytes_; }
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
-  // Takes `part` of the bytes out of the resident set. It can still be read.
+  // Takes `part` out of the resident set, if it lies in a mapped file. It can still be read.
   void evict(Bytes part) const;
 
  private:

@@ -158,7 +158,13 @@ Message FileRecord::decode(const Layout& layout, bool verify_arrays) const {
     throw;
   }
   for (const FileArray& array : arrays) {
-    attach(array, verify_arrays ? array.packed() : array.unverified(), decoded);
+    const PackedArray values = verify_arrays ? array.packed() : array.unverified();
+    try {
+      attach(array, values, decoded);
+    } catch (Error& error) {
+      error.at_byte(values.payload().data() - file.bytes().data());
+      throw;
+    }
   }
   return decoded;
 }

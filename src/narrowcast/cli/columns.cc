@@ -1,0 +1,155 @@
+#include "narrowcast/cli/columns.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "narrowcast/io/text_array.h"
+#include "narrowcast/wire/codec/text.h"
+
+namespace narrowcast::cli {
+namespace {
+
+PackedArray copy_of(const Format& format, const Shape& shape, const void* data) {
+  const Bytes bytes(static_cast<const std::byte*>(data), dense_bytes(shape.count(), format.width));
+  return PackedArray(PackedView(format, shape, {.payload = bytes}));
+}
+
+// Ordinary numbers and bytes are dense arrays too, so all go the same way.
+PackedArray values_of(const Message& message, const Field& field) {
+  if (field.is_array()) return message.array(field);
+  if (field.type == FieldType::kBytes) {
+    const std::string_view bytes = message.text(field);
+    return copy_of(format_of(DType::kUint8), bytes.size(), bytes.data());
+  }
+  if (field.is_repeated()) {
+    const ArrayRef numbers = message.numbers(field);
+    return copy_of(format_of(numbers.dtype), numbers.shape, numbers.data);
+  }
+  const uint64_t code = message.code(field);
+  return copy_of(field.format, Shape(std::span<const uint64_t>()), &code);
+}
+
+Shape joined_shape(const io::ArrayStream& all, const io::ArrayStream& more) {
+  const Shape next = more.shape.rank() == 0 ? Shape(1) : more.shape;
+  if (all.shape.count() == 0) return next;
+  if (next.count() == 0) return all.shape;
+  if (all.type != more.type) {
+    throw Error(fmt::format("some records give {} and others {}; choose one with --dtype",
+                            to_string(all.type), to_string(more.type)));
+  }
+  if (!std::ranges::equal(all.shape.extents().subspan(1), next.extents().subspan(1))) {
+    throw Error(fmt::format("a shape of {} does not join the {} before it; choose one --record",
+                            to_string(next), to_string(all.shape)));
+  }
+  std::vector<uint64_t> extents(next.extents().begin(), next.extents().end());
+  extents[0] += all.shape[0];
+  return Shape(extents);
+}
+
+}  // namespace
+
+void Columns::add(const FileRecord& record) {
+  record_ = &record;
+  std::vector<uint32_t> path;
+  add_message(record.decode(layout_, /*verify_arrays=*/false), "", path);
+}
+
+void Columns::add_message(const Message& message, const std::string& prefix,
+                          std::vector<uint32_t>& path) {
+  if (!message.unknown_fields.empty() && wants_(prefix + "(unknown)"))
+    left_out_.insert(prefix + "(unknown)");
+  for (const Field& field : message.layout().fields) {
+    if (field.label == Label::kOptional && !message.has(field)) continue;
+    const std::string name = prefix + std::string(field.name);
+    path.push_back(field.number);
+    if (field.type == FieldType::kMessage && !field.is_repeated()) {
+      add_message(*message.message(field), name + ".", path);
+    } else if (wants_(name)) {
+      add_field(message, field, name, path);
+    }
+    path.pop_back();
+  }
+}
+
+void Columns::add_field(const Message& message, const Field& field, const std::string& name,
+                        const std::vector<uint32_t>& path) {
+  if (field.type == FieldType::kString) return add_strings(message, field, name);
+  const bool is_ragged =
+      field.type == FieldType::kBytes && (field.is_repeated() || record_count_ > 1);
+  if (field.type == FieldType::kMessage || is_ragged) {
+    if (message.has(field)) left_out_.insert(name);
+    return;
+  }
+  InputArray array{name, values_of(message, field)};
+  const auto stored = std::ranges::find(record_->arrays, path, &FileArray::field_path);
+  if (stored != record_->arrays.end()) array = {name, stored->unverified(), *stored};
+  io::ArrayStream values = unpack_stream(array, file_, options_);
+  if (field.type == FieldType::kBool && !options_.type)
+    values.type.kind = io::ItemType::Kind::kBool;
+  add_values(field, std::move(values));
+}
+
+Columns::Column& Columns::column(const std::string& name, const Field& field) {
+  const auto [entry, is_new] = indices_.try_emplace(name, columns_.size());
+  if (is_new) columns_.push_back({.stream = {{.name = name}}, .field = &field});
+  Column& found = columns_[entry->second];
+  ++found.records;
+  return found;
+}
+
+void Columns::add_strings(const Message& message, const Field& field, const std::string& name) {
+  std::vector<std::string>& strings = column(name, field).strings;
+  const auto add = [&](std::string_view text) {
+    if (detail::utf8_prefix(text) != text.size())
+      throw Error("the string is not UTF-8").in_field(name);
+    strings.emplace_back(text);
+  };
+  if (!field.is_repeated()) return add(message.text(field));
+  for (const std::string& text : message.texts(field)) add(text);
+}
+
+void Columns::add_values(const Field& field, io::ArrayStream values) {
+  Column& target = column(values.name, field);
+  Stream& stream = target.stream;
+  if (record_count_ == 1) {
+    stream = {std::move(values), field.is_repeated()};
+    return;
+  }
+  try {
+    const bool is_first = stream.shape.count() == 0;
+    stream.shape = joined_shape(stream, values);
+    if (is_first) stream.type = values.type;
+    stream.is_list = field.is_repeated();
+  } catch (Error& error) {
+    error.in_field(values.name);
+    throw;
+  }
+  for (Bytes bytes = values.next(); !bytes.empty(); bytes = values.next())
+    target.joined.append(bytes);
+}
+
+std::vector<Columns::Stream> Columns::finish() {
+  std::vector<Stream> streams;
+  for (Column& column : columns_) {
+    const Field& field = *column.field;
+    Stream& stream = streams.emplace_back(std::move(column.stream));
+    if (!field.is_repeated() && column.records != record_count_) {
+      throw Error(fmt::format("only {} of the {} records have it, so it makes no column; choose "
+                              "others with --field, or write .jsonl",
+                              column.records, record_count_))
+          .in_field(stream.name);
+    }
+    if (field.type == FieldType::kString) {
+      stream = {
+          io::text_stream(stream.name, column.strings, !field.is_repeated() && record_count_ == 1)};
+    } else if (record_count_ != 1) {
+      stream.next = [all = std::move(column.joined).finish(), is_taken = false]() mutable {
+        return std::exchange(is_taken, true) ? Bytes() : all.bytes();
+      };
+    }
+  }
+  return streams;
+}
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,83 @@
+#include "narrowcast/cli/costs.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "narrowcast/cli/report.h"
+#include "narrowcast/number/named_formats.h"
+#include "narrowcast/number/text.h"
+
+namespace narrowcast::cli {
+namespace {
+
+double flushed_share(const Loss& loss) {
+  return static_cast<double>(loss.flushed) /
+         static_cast<double>(std::max<uint64_t>(loss.nonzero, 1));
+}
+
+// Fixed point of about the same width, whose range just holds values of up to `largest`.
+Format type_that_fits(const Format& format, double largest) {
+  if (!std::isfinite(largest) || largest == 0) return kFloat64;
+  const int integer_bits = std::ilogb(largest) + 2;
+  if (std::abs(integer_bits) > kMaxIntegerBits) return kFloat64;
+  return Format::fixed(std::max<int>(format.width, 4), integer_bits, true);
+}
+
+void warn_of_ruin(const Cost& cost) {
+  const Loss& loss = cost.loss;
+  const char* or_scale = cost.format.is_scaled() ? "" : ", as does a scaled type (--scale array)";
+  if (loss.nonzero != 0 && loss.flushed == loss.nonzero) {
+    // Each value is its own error.
+    warn(fmt::format("{}: every value became zero in {}; {} fits them{}", cost.name,
+                     describe(cost.format), to_string(type_that_fits(cost.format, loss.max_error)),
+                     or_scale));
+  } else if (loss.noise > loss.signal && std::isfinite(loss.noise)) {
+    warn(fmt::format("{}: in {} the errors are larger than the values; try a scaled type",
+                     cost.name, describe(cost.format)));
+  }
+}
+
+void print_json(const PackSummary& summary, std::FILE* out) {
+  std::vector<Json> fields;
+  fields.reserve(summary.costs.size());
+  for (const auto& [name, format, loss, shape] : summary.costs) {
+    fields.push_back(Json::object({{"name", name},
+                                   {"type", describe(format)},
+                                   {"count", loss.count},
+                                   {"shape", shape ? Json(*shape) : Json()},
+                                   {"max_error", loss.max_error},
+                                   {"snr_db", loss.signal_to_noise_db()},
+                                   {"flushed_share", flushed_share(loss)}}));
+  }
+  print(Json::object({{"output", summary.output},
+                      {"input_bytes", summary.input_bytes},
+                      {"output_bytes", summary.output_bytes},
+                      {"fields", Json::array(fields)}}),
+        out);
+}
+
+void print_text(const PackSummary& summary, std::FILE* out) {
+  std::vector<Row> rows = {
+      {"field", "type", "values", "largest error", "signal to noise", "flushed to zero"}};
+  for (const auto& [name, format, loss, shape] : summary.costs) {
+    rows.push_back(
+        {name, describe(format), shape ? to_string(*shape) : std::to_string(loss.count),
+         fmt::format("{:.3g}", loss.max_error),
+         loss.max_error == 0 ? "exact" : fmt::format("{:.1f} dB", loss.signal_to_noise_db()),
+         percent(flushed_share(loss))});
+  }
+  if (!summary.costs.empty()) print_table(rows, "llrrrr", out);
+  fmt::print(out, "wrote {}: {}, from {}\n", summary.output, byte_size(summary.output_bytes),
+             byte_size(summary.input_bytes));
+}
+
+}  // namespace
+
+void report(const PackSummary& summary, bool as_json, std::FILE* out) {
+  as_json ? print_json(summary, out) : print_text(summary, out);
+  for (const Cost& cost : summary.costs) warn_of_ruin(cost);
+}
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,82 @@
+#include "narrowcast/cli/options.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+
+namespace narrowcast::cli {
+
+void SchemaOptions::declare(std::vector<Argument>& arguments) {
+  arguments.push_back({"--schema", &path, "The .proto file that describes the message", "FILE"});
+  arguments.push_back({"--message", &message, "Its type, if the schema has several", "NAME"});
+  arguments.push_back({"-I", &include_dirs, "Where to look for the schema's imports", "DIR"});
+}
+
+std::optional<MessageType> SchemaOptions::load() const {
+  if (path.empty()) {
+    if (!message.empty() || !include_dirs.empty())
+      throw UsageError("--message and -I need --schema");
+    return std::nullopt;
+  }
+  const Schema schema = Schema::load(path, include_dirs);
+  if (!message.empty()) {
+    return MessageType{schema, from_argument([&] { return &schema.layout(message); })};
+  }
+  const std::vector<const Layout*> layouts = schema.messages();
+  if (layouts.size() == 1) return MessageType{schema, layouts[0]};
+  std::vector<std::string_view> names;
+  names.reserve(layouts.size());
+  for (const Layout* layout : layouts) names.push_back(layout->name);
+  throw UsageError(fmt::format("{} has {} messages; choose one with --message: {}", path,
+                               names.size(), fmt::join(names, ", ")));
+}
+
+Argument OverflowOption::argument() {
+  return {.names = "--overflow",
+          .target = &name,
+          .help =
+              "For a value that does not fit: fail (the default), clamp, or do as the "
+              "format's own reference does",
+          .choices = {"error", "saturate", "native"}};
+}
+
+std::optional<Overflow> OverflowOption::value() const {
+  if (name.empty()) return std::nullopt;
+  if (name == "error") return Overflow::kError;
+  return name == "saturate" ? Overflow::kSaturate : Overflow::kNative;
+}
+
+std::string extension_of(std::string_view path) {
+  const size_t dot = path.find_last_of("./");
+  if (dot == std::string_view::npos || path[dot] != '.') return "";
+  std::string extension(path.substr(dot + 1));
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+void OutputOptions::declare(std::vector<Argument>& arguments,
+                            const std::vector<std::string>& formats) {
+  arguments.push_back(
+      {"-o,--output", &path,
+       fmt::format("A .{} file, or - for standard output", fmt::join(formats, ", .")), "FILE",
+       true});
+  arguments.push_back({.names = "--to",
+                       .target = &to,
+                       .help = "The output's format, if its name does not tell",
+                       .choices = formats});
+}
+
+std::string OutputOptions::format(const std::vector<std::string>& formats) const {
+  if (path.empty()) throw UsageError("--output needs a name");
+  if (!to.empty()) return to;
+  std::string extension = extension_of(path);
+  if (extension == "binpb") extension = "pb";
+  if (extension == "bin") extension = "raw";
+  if (extension.empty() || std::ranges::count(formats, extension) != 0) return extension;
+  throw UsageError(fmt::format("cannot tell what to write to {}; end its name in .{}, or give --to",
+                               path, fmt::join(formats, ", .")));
+}
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,278 @@
+// ncast pack: users' arrays and JSON to a .ncast or .pb file.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+#include <map>
+
+#include "narrowcast/cli/costs.h"
+#include "narrowcast/cli/packed_output.h"
+#include "narrowcast/cli/record_builder.h"
+#include "narrowcast/io/array_file.h"
+#include "narrowcast/number/text.h"
+#include "narrowcast/schema/json/json.h"
+#include "narrowcast/wire/file/reader.h"
+
+namespace narrowcast::cli {
+namespace {
+
+const std::vector<std::string> kOutputFormats = {"ncast", "pb"};
+
+// "344,403" or "344x403"
+std::vector<int64_t> parse_extents(std::string_view text) {
+  std::vector<int64_t> extents;
+  for (const char *at = text.data(), *end = at + text.size();; ++at) {
+    const auto parsed = std::from_chars(at, end, extents.emplace_back());
+    at = parsed.ptr;
+    if (parsed.ec != std::errc() || extents.back() < -1 || std::ranges::count(extents, -1) > 1)
+      break;
+    if (at == end) return extents;
+    if (*at != ',' && *at != 'x') break;
+  }
+  throw UsageError(fmt::format("--shape is written as 344,403 or -1,403, not {}", text));
+}
+
+std::string stem_of(const std::string& path) {
+  if (path == "-" || path.starts_with("/dev/")) return "values";
+  const std::string name = path.substr(path.rfind('/') + 1);
+  return name.substr(0, name.rfind('.'));
+}
+
+bool looks_like_json(const std::string& path, Bytes bytes) {
+  const std::string_view text = text_of(bytes);
+  const size_t first = text.find_first_not_of(" \t\r\n\xef\xbb\xbf");
+  return extension_of(path).starts_with("json") ||
+         (first != std::string_view::npos && (text[first] == '{' || text[first] == '['));
+}
+
+class PackCommand : public Command {
+ public:
+  std::vector<Argument> arguments() override {
+    std::vector<Argument> arguments = {
+        {.names = "INPUT",
+         .target = &input_path_,
+         .help = "A .npy, .npz, .json, .jsonl, .pb or raw file, or - for standard input",
+         .required = true},
+        {"--type", &type_, "The type of every array, such as 'ap_uint<11>'", "TYPE"},
+        {.names = "--scale",
+         .target = &scale_,
+         .help = "With --type: scale the values to fit, per array, row or block",
+         .choices = {"array", "row", "block"}},
+        {"--block", &block_, "With --type: one scale for each N values of a row", "N"},
+        {"--offset", &offset_, "With --type: an offset beside each scale"},
+    };
+    schema_.declare(arguments);
+    output_.declare(arguments, kOutputFormats);
+    arguments.insert(
+        arguments.end(),
+        {{"--field", &fields_, "Pack only this array (repeatable), or name one that has no name",
+          "NAME"},
+         {"--dtype", &dtype_, "The input is raw, little-endian values of this type, such as int16",
+          "DTYPE"},
+         {"--shape", &shape_, "The shape of raw input, such as 344,403; one axis may be -1",
+          "SHAPE"},
+         {.names = "--encoding",
+          .target = &encoding_,
+          .help = "Dense (the default), or varint for values that are mostly small",
+          .choices = {"dense", "varint"}},
+         overflow_.argument(),
+         {"--max-error", &max_error_, "Fail if any value would move by more than this", "E"},
+         {"--threads", &threads_, "Use at most this many (default: all)", "N"},
+         {"--json", &json_, "Report as JSON"}});
+    return arguments;
+  }
+
+  void run() override {
+    if (type_.empty() == schema_.path.empty()) throw UsageError("give either --type or --schema");
+    const bool writes_pb = output_.format(kOutputFormats) == "pb";
+    resolve_format();
+    resolve_options();
+    const std::optional<io::RawLayout> raw = raw_layout();
+    message_type_ = schema_.load();
+
+    input_ = Mapping::open(input_path_);
+    std::FILE* report_to = is_standard_output(output_.path) ? stderr : stdout;
+    file_ = writes_pb ? PackedOutput::pb(output_.path)
+                      : PackedOutput::ncast(output_.path, message_type_);
+    reading(input_path_, [&] { pack_input(raw); });
+    summary_.output = output_.path;
+    summary_.input_bytes = input_.bytes().size();
+    summary_.output_bytes = file_->finish();
+    report(summary_, json_, report_to);
+  }
+
+ private:
+  void resolve_format() {
+    const bool is_scaled = !scale_.empty() || block_ || offset_;
+    if (type_.empty()) {
+      if (is_scaled)
+        throw UsageError("--scale, --block and --offset need --type; a schema has its own");
+      return;
+    }
+    format_ = from_argument([&] { return parse_format(type_); });
+    if (!is_scaled) return;
+    if (format_.is_mx()) throw UsageError(type_ + " brings its own scales, and takes no others");
+    if (!scale_.empty() && (scale_ == "block") != block_.has_value()) {
+      throw UsageError("--scale block and --block N go together");
+    }
+    const Scale scale = block_ ? Scale::kBlock : scale_ == "row" ? Scale::kRow : Scale::kArray;
+    format_ = format_.scaled(scale, block_.value_or(0), offset_);
+    from_argument([&] { validate(format_); });
+  }
+
+  void resolve_options() {
+    if (max_error_ && !(*max_error_ >= 0)) throw UsageError("--max-error cannot be negative");
+    options_ = {.overflow = overflow_.value(), .max_error = max_error_, .threads = threads_};
+    if (!encoding_.empty())
+      options_.encoding = encoding_ == "dense" ? Encoding::kDense : Encoding::kVarint;
+    if (format_.is_mx() && options_.encoding == Encoding::kVarint) {
+      throw UsageError(type_ + " is always dense");
+    }
+  }
+
+  std::optional<io::RawLayout> raw_layout() const {
+    if (dtype_.empty()) {
+      if (!shape_.empty()) throw UsageError("--shape is for raw input, which needs --dtype");
+      return std::nullopt;
+    }
+    io::RawLayout layout{from_argument([&] { return io::parse_item_type(dtype_); })};
+    if (!shape_.empty()) layout.extents = parse_extents(shape_);
+    return layout;
+  }
+
+  void pack_input(const std::optional<io::RawLayout>& raw) {
+    const Bytes bytes = input_.bytes();
+    const bool is_array_file = io::is_array_file(bytes);
+    if (raw && is_array_file && extension_of(input_path_) != "raw") {
+      throw UsageError("--dtype is for raw input, and " + input_path_ + " says its own type");
+    }
+    if (raw) return pack_arrays({io::raw_array(input_, *raw)});
+    if (is_array_file || extension_of(input_path_).starts_with("np")) {
+      return pack_arrays(io::list_arrays(input_));
+    }
+    if (is_ncast(bytes)) throw Error("the file is packed already; unpack it first");
+    if (message_type_ && extension_of(input_path_) == "pb") {
+      return file_->add_record(decode(*message_type_->layout, bytes, {input_.owner()}));
+    }
+    if (!looks_like_json(input_path_, bytes)) {
+      throw Error("this is not .npy, .npz or JSON; for raw values, give their type with --dtype");
+    }
+    message_type_ ? pack_json_messages() : pack_json_arrays();
+  }
+
+  std::string name_for_unnamed() const {
+    if (fields_.size() > 1) throw UsageError("the input is one array, so it takes one --field");
+    if (!fields_.empty()) return fields_[0];
+    const std::string stem = stem_of(input_path_);
+    return message_type_ ? field_for_unnamed(*message_type_->layout, stem) : stem;
+  }
+
+  std::vector<io::ArrayEntry> chosen(std::vector<io::ArrayEntry> entries) const {
+    if (entries.size() == 1 && entries[0].name.empty()) {
+      entries[0].name = name_for_unnamed();
+    } else if (!fields_.empty()) {
+      for (const std::string& name : fields_) io::find_array(entries, name);
+      std::erase_if(entries, [&](const io::ArrayEntry& entry) { return !wants(entry.name); });
+    }
+    return entries;
+  }
+
+  bool wants(std::string_view name) const {
+    return fields_.empty() || std::ranges::count(fields_, name) != 0;
+  }
+
+  void pack_arrays(const std::vector<io::ArrayEntry>& all) {
+    const std::vector<io::ArrayEntry> entries = chosen(all);
+    uint64_t total_bytes = 0;
+    for (const io::ArrayEntry& entry : entries) total_bytes += entry.size_bytes;
+    Progress progress("packing", total_bytes);
+    std::optional<RecordBuilder> builder;
+    if (message_type_) builder.emplace(*message_type_->layout, options_, *file_);
+    for (const io::ArrayEntry& entry : entries) {
+      const io::Array array = read(entry);
+      const std::optional<Cost> cost = builder ? builder->add(entry.name, array, progress)
+                                               : pack_named(entry.name, array, progress);
+      if (cost) summary_.costs.push_back(*cost);
+    }
+    if (builder) file_->add_record(builder->record());
+  }
+
+  static io::Array read(const io::ArrayEntry& entry) {
+    Progress progress("reading", entry.size_bytes);
+    return entry.read([&](uint64_t bytes) { progress.advance(bytes); });
+  }
+
+  Cost pack_named(const std::string& name, const io::Array& array, Progress& progress) try {
+    if (array.kind == io::ItemType::Kind::kText) {
+      throw Error("the array is text; choose the others with --field, or use a schema");
+    }
+    std::optional<PackedArray> unused;
+    const Loss loss = file_->convert(array, {.name = name, .format = format_},
+                                     pack_options(Field{}, options_), progress, unused);
+    return {name, format_, loss, array.values.shape};
+  } catch (Error& error) {
+    if (error.field().empty() && error.file().empty()) error.in_field(name);
+    throw;
+  }
+
+  void pack_json_arrays() {
+    std::vector<JsonArray> arrays =
+        arrays_from_json(text_of(input_.bytes()), format_, options_,
+                         [&](std::string_view name) { return wants(name); });
+    if (arrays.size() == 1 && arrays[0].name.empty()) arrays[0].name = name_for_unnamed();
+    for (const std::string& name : fields_) {
+      if (std::ranges::count(arrays, name, &JsonArray::name) != 0) continue;
+      throw Error(fmt::format("no array is called \"{}\"", name));
+    }
+    for (const auto& [name, values, loss] : arrays) {
+      file_->add_array(name, values);
+      summary_.costs.push_back({name, format_, loss, values.shape()});
+    }
+  }
+
+  void pack_json_messages() {
+    if (!fields_.empty()) throw UsageError("--field is for arrays; JSON names its own fields");
+    const Layout& root = *message_type_->layout;
+    std::map<const Field*, size_t> rows;
+    const auto add_loss = [&](const Layout& owner, const Field& field, const Loss& loss) {
+      const auto [row, is_new] = rows.try_emplace(&field, summary_.costs.size());
+      if (is_new) {
+        const std::string prefix = &owner == &root ? "" : std::string(owner.name) + ".";
+        summary_.costs.push_back({prefix + std::string(field.name), field.format});
+      }
+      summary_.costs[row->second].loss.append(loss);
+    };
+    for_each_json_message(message_type_->schema, root, text_of(input_.bytes()),
+                          {options_, add_loss},
+                          [&](const Message& message) { file_->add_record(message); });
+  }
+
+  std::string input_path_;
+  std::string type_;
+  std::string scale_;
+  std::optional<uint64_t> block_;
+  bool offset_ = false;
+  SchemaOptions schema_;
+  OutputOptions output_;
+  std::vector<std::string> fields_;
+  std::string dtype_;
+  std::string shape_;
+  std::string encoding_;
+  OverflowOption overflow_;
+  std::optional<double> max_error_;
+  int threads_ = 0;
+  bool json_ = false;
+
+  Format format_;
+  EncodeOptions options_;
+  std::optional<MessageType> message_type_;
+  Mapping input_;
+  std::unique_ptr<PackedOutput> file_;
+  PackSummary summary_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_pack_command() { return std::make_unique<PackCommand>(); }
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,139 @@
+#include "narrowcast/cli/packed_input.h"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "narrowcast/cli/report.h"
+#include "narrowcast/io/array_file.h"
+#include "narrowcast/number/format_id.h"
+#include "narrowcast/wire/array_view.h"
+#include "narrowcast/wire/codec/arrays.h"
+
+namespace narrowcast::cli {
+namespace {
+
+// The field that `record` is a piece of, if it looks like one: pieces say their own type.
+std::optional<Field> guess_array_field(const Record& record) try {
+  if (record.type != WireType::kLength) return std::nullopt;
+  uint64_t id = 0;
+  uint64_t block = 0;
+  for (Bytes rest = record.payload; !rest.empty();) {
+    const Record part = take_record(rest, record.payload.data());
+    if (part.number > detail::kPieceScalar) return std::nullopt;
+    if (part.number == detail::kPieceFormat) id = part.value;
+    if (part.number == detail::kPieceBlock) block = part.value;
+  }
+  std::optional<Format> format = format_from_id(id, block);
+  if (!format || defect(*format) != nullptr) return std::nullopt;
+  if (format->is_mx()) format = format->mx();
+  return Field{.number = record.number,
+               .type = FieldType::kArray,
+               .label = Label::kRepeated,
+               .format = *format};
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+std::vector<InputArray> arrays_of_bare_message(const Mapping& file) {
+  struct Found {
+    std::string name;
+    Field field;
+    ArrayView view;
+  };
+  const Bytes bytes = file.bytes();
+  std::map<uint32_t, Found> fields;
+  for (Bytes rest = bytes; !rest.empty();) {
+    const Record record = take_record(rest, bytes.data());
+    const auto [entry, is_new] = fields.try_emplace(record.number);
+    Found& found = entry->second;
+    if (is_new || record.type != WireType::kLength) {
+      found.name = fmt::format("field_{}", record.number);
+      const std::optional<Field> field = guess_array_field(record);
+      if (!field) {
+        throw NeedsSchema(
+            Error("this is not a narrow array; give the message's --schema and --message")
+                .in_field(found.name)
+                .at_byte(record.whole.data() - bytes.data()));
+      }
+      found.field = *field;
+      found.field.name = found.name;
+    }
+    found.view.add(found.field, record, bytes.data() + bytes.size(), bytes.data(), 0);
+  }
+  std::vector<InputArray> arrays;
+  for (auto& [number, found] : fields) {
+    found.view.finish(found.field);
+    arrays.push_back({found.name, found.view.packed()});
+  }
+  return arrays;
+}
+
+FileReader open_reader(const Mapping& file, const std::string& path, bool recover) {
+  FileReader reader = FileReader::recover(file, path);
+  if (!reader.fault()) return reader;
+  const std::string complete = fmt::format("{} and {}", count_of(reader.record_count(), "record"),
+                                           count_of(reader.arrays().size(), "named array"));
+  if (recover) {
+    warn(fmt::format("{}; recovering {}", reader.fault()->what(), complete));
+    return reader;
+  }
+  if (reader.record_count() == 0 && reader.arrays().empty()) throw Error(*reader.fault());
+  throw std::runtime_error(
+      fmt::format("{}; --recover reads the {} before it", reader.fault()->what(), complete));
+}
+
+}  // namespace
+
+const PackedArray& InputArray::checked(const Mapping& file, int threads) const {
+  if (stored) stored->verify(values, threads);
+  try {
+    values.validate();
+  } catch (Error& error) {
+    place(error, values, 0, file);
+    throw;
+  }
+  return values;
+}
+
+void InputArray::place(Error& error, const PackedView& part, uint64_t first,
+                       const Mapping& file) const {
+  error.shift(first, part.payload().data() - file.bytes().data()).in_field(name);
+}
+
+PackedInput::PackedInput(const std::string& path, const SchemaOptions& schema, bool recover)
+    : message_type_(schema.load()), file_(Mapping::open(path)) {
+  if (!narrowcast::is_ncast(file_.bytes()) && extension_of(path) != "ncast") {
+    if (io::is_array_file(file_.bytes()))
+      throw Error("the file is not packed; ncast pack does that").in_file(path);
+    if (recover) throw UsageError("--recover needs a .ncast file: a .pb file is only one message");
+    return;
+  }
+  reader_ = open_reader(file_, path, recover);
+  const std::optional<FileSchema>& own = reader_->schema();
+  if (message_type_ && !own) throw UsageError(path + " holds named arrays, which take no --schema");
+  if (message_type_ || !own) return;
+  reading(path, [&] {
+    const Schema stored = Schema::from_bytes(own->descriptors);
+    message_type_ = {stored, &stored.layout(own->message)};
+  });
+}
+
+std::vector<InputArray> PackedInput::arrays() const {
+  if (!reader_) return message_type_ ? std::vector<InputArray>() : arrays_of_bare_message(file_);
+  std::vector<InputArray> arrays;
+  for (const FileArray& array : reader_->arrays()) arrays.push_back(InputArray::of(array));
+  return arrays;
+}
+
+uint64_t PackedInput::record_count() const {
+  if (reader_) return reader_->record_count();
+  return message_type_ ? 1 : 0;
+}
+
+void PackedInput::for_each_record(const std::function<void(const FileRecord&)>& visit) const {
+  if (reader_) return reader_->for_each_record(visit);
+  if (message_type_) visit({.message = file_.bytes(), .file = file_});
+}
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,113 @@
+#include "narrowcast/cli/packed_output.h"
+
+#include <fmt/core.h>
+
+#include "narrowcast/cli/pack_stream.h"
+#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/wire/piece.h"
+
+namespace narrowcast::cli {
+namespace {
+
+class NcastOutput : public PackedOutput {
+ public:
+  NcastOutput(const std::string& path, const std::optional<FileSchema>& schema)
+      : file_(path, schema) {}
+
+  void add_array(const std::string& name, const PackedArray& array) override {
+    file_.add_array(name, array);
+  }
+
+  void add_record(const Message& message) override { file_.add_record(encode(message)); }
+
+  Loss convert(const io::Array& source, const ArrayHeader& header, const PackOptions& options,
+               Progress& progress, std::optional<PackedArray>& /*for_record*/) override {
+    return pack_to_file(source, header, options, file_, progress);
+  }
+
+  uint64_t finish() override { return file_.finish(); }
+
+ private:
+  FileWriter file_;
+};
+
+class PbOutput : public PackedOutput {
+ public:
+  explicit PbOutput(const std::string& path) : file_(path) {}
+
+  void add_array(const std::string& /*name*/, const PackedArray& array) override {
+    require_room(array.size_bytes());
+    const PieceHeader header{
+        ++last_number_,
+        array.format(),
+        array.shape(),
+        0,
+        array.count(),
+        array.encoding(),
+        {array.payload().size(), array.scales().size(), array.offsets().size()}};
+    require_room(piece_size(header));
+    std::vector<std::byte> front(piece_size(header) - header.sizes.payload);
+    const PackedBuffers places = frame_piece(header, front);
+    std::ranges::copy(array.scales(), places.scales.begin());
+    std::ranges::copy(array.offsets(), places.offsets.begin());
+    file_.write(front);
+    file_.write(array.payload());
+  }
+
+  void add_record(const Message& message) override {
+    if (std::exchange(has_record_, true)) {
+      throw Error("there are several messages, and a .pb file holds one; write .ncast");
+    }
+    file_.write(encode(message));
+  }
+
+  Loss convert(const io::Array& source, const ArrayHeader& header, const PackOptions& options,
+               Progress& progress, std::optional<PackedArray>& for_record) override {
+    const uint64_t count = source.values.count();
+    require_room(options.encoding == Encoding::kDense ? dense_bytes(count, header.format.width)
+                                                      : count);
+    const PackedArray packed = pack(source.values, header.format, options);
+    if (header.field_path.empty()) {
+      add_array(header.name, packed);
+    } else {
+      for_record = packed;
+      reserved_ += packed.size_bytes();
+    }
+    progress.advance(count * size_of(source.values.dtype));
+    return measure_loss(source.values, packed, options.threads);
+  }
+
+  uint64_t finish() override {
+    if (!has_record_ && last_number_ > 1) {
+      warn(fmt::format("a .pb file has no names: the arrays are its fields 1 to {}", last_number_));
+    }
+    file_.commit();
+    return file_.size();
+  }
+
+ private:
+  void require_room(uint64_t bytes) const {
+    if (file_.size() + reserved_ + bytes <= kMaxMessageBytes) return;
+    throw Error("a .pb file is one message, of at most 2 GiB; write .ncast, which has no limit");
+  }
+
+  OutputFile file_;
+  uint32_t last_number_ = 0;
+  uint64_t reserved_ = 0;
+  bool has_record_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<PackedOutput> PackedOutput::ncast(const std::string& path,
+                                                  const std::optional<MessageType>& type) {
+  std::optional<FileSchema> schema;
+  if (type) schema = {type->schema.to_bytes(), std::string(type->layout->name)};
+  return std::make_unique<NcastOutput>(path, schema);
+}
+
+std::unique_ptr<PackedOutput> PackedOutput::pb(const std::string& path) {
+  return std::make_unique<PbOutput>(path);
+}
+
+}  // namespace narrowcast::cli

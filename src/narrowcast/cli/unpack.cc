@@ -1,0 +1,211 @@
+// ncast unpack: a .ncast or .pb file back to users' arrays or JSON.
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "narrowcast/cli/columns.h"
+#include "narrowcast/cli/packed_output.h"
+#include "narrowcast/io/array_file.h"
+#include "narrowcast/schema/json/json.h"
+
+namespace narrowcast::cli {
+namespace {
+
+const std::vector<std::string> kOutputFormats = {"npy", "npz", "raw", "json", "jsonl", "pb"};
+
+class UnpackCommand : public Command {
+ public:
+  std::vector<Argument> arguments() override {
+    std::vector<Argument> arguments = {{.names = "FILE",
+                                        .target = &input_path_,
+                                        .help = "A .ncast or .pb file, or - for standard input",
+                                        .required = true}};
+    output_.declare(arguments, kOutputFormats);
+    schema_.declare(arguments);
+    arguments.insert(
+        arguments.end(),
+        {{"--field", &fields_, "Unpack only this array or field (repeatable)", "NAME"},
+         {"--record", &record_, "Unpack only this record, counted from 0", "N"},
+         {"--dtype", &dtype_, "The arrays' type (default: the source's, where that loses nothing)",
+          "DTYPE"},
+         overflow_.argument(),
+         {"--recover", &recover_, "Read what is complete of a file that was cut off"},
+         {"--threads", &stream_options_.unpack.threads, "Use at most this many (default: all)",
+          "N"}});
+    return arguments;
+  }
+
+  void run() override {
+    std::string format = output_.format(kOutputFormats);
+    if (!dtype_.empty())
+      stream_options_.type = from_argument([&] { return io::parse_item_type(dtype_); });
+    stream_options_.unpack.overflow = overflow_.value().value_or(Overflow::kError);
+    input_.emplace(input_path_, schema_, recover_);
+    Progress progress("unpacking", input_->file().bytes().size());
+    stream_options_.on_progress = [&](uint64_t bytes) { progress.advance(bytes); };
+    reading(input_path_, [&] {
+      arrays_ = input_->arrays();
+      std::erase_if(arrays_, [&](const InputArray& array) { return !wants(array.name); });
+      if (record_ && *record_ >= input_->record_count()) {
+        throw Error(fmt::format("there is no record {}: the file has {}", *record_,
+                                input_->record_count()));
+      }
+      if (format.empty()) format = has_records() ? "json" : arrays_.size() == 1 ? "npy" : "npz";
+      write(format);
+    });
+  }
+
+ private:
+  bool has_records() const { return input_->message_type().has_value(); }
+  uint64_t record_count() const { return record_ ? 1 : input_->record_count(); }
+
+  // A field is wanted with all that it contains.
+  bool wants(const std::string& name) {
+    bool is_wanted = fields_.empty();
+    for (const std::string& field : fields_) {
+      if (name != field && !(has_records() && name.starts_with(field + "."))) continue;
+      found_.insert(field);
+      is_wanted = true;
+    }
+    if (!is_wanted && passed_.size() < 12) passed_.insert(name);
+    return is_wanted;
+  }
+
+  void require_fields_found() const {
+    for (const std::string& field : fields_) {
+      if (found_.contains(field)) continue;
+      throw Error(fmt::format("nothing is called \"{}\"; some names are: {}", field,
+                              fmt::join(passed_, ", ")));
+    }
+  }
+
+  void for_each_record(const std::function<void(const FileRecord&)>& visit) const {
+    input_->for_each_record([&](const FileRecord& record) {
+      if (!record_ || record.index == *record_) visit(record);
+    });
+  }
+
+  void write(const std::string& format) {
+    stream_options_.allows_bfloat16 = format == "raw";
+    if (format == "npy") return write_arrays(io::ArrayFormat::kNpy);
+    if (format == "npz") return write_arrays(io::ArrayFormat::kNpz);
+    if (format == "raw") return write_arrays(io::ArrayFormat::kRaw);
+
+    if (!dtype_.empty()) throw UsageError("--dtype is for .npy, .npz and raw output");
+    const bool as_records = has_records() && (fields_.empty() || arrays_.empty());
+    if (as_records && !fields_.empty()) {
+      throw UsageError("--field takes a record's fields to .npy, .npz or raw output only");
+    }
+    require_fields_found();
+    if (as_records && !arrays_.empty())
+      warn("the named arrays are left out; choose them with --field");
+    if (format == "pb") return write_pb(as_records);
+    OutputFile file(output_.path);
+    const TextSink sink = [&](std::string_view text) { file.write(bytes_of(text)); };
+    as_records ? write_json_records(format == "jsonl", sink)
+               : write_json_arrays(format == "jsonl", sink);
+    file.commit();
+  }
+
+  void write_arrays(io::ArrayFormat format) {
+    std::vector<io::ArrayStream> streams;
+    if (has_records()) streams = record_streams(/*takes_one=*/format != io::ArrayFormat::kNpz);
+    require_fields_found();
+    for (const InputArray& array : arrays_) {
+      streams.push_back(unpack_stream(array, input_->file(), stream_options_));
+    }
+    OutputFile file(output_.path);
+    io::write_arrays(streams, format, file);
+    file.commit();
+  }
+
+  std::vector<io::ArrayStream> record_streams(bool takes_one) {
+    Columns columns(input_->file(), *input_->message_type()->layout, record_count(),
+                    stream_options_, [&](const std::string& name) { return wants(name); });
+    for_each_record([&](const FileRecord& record) { columns.add(record); });
+    std::vector<Columns::Stream> streams = columns.finish();
+    std::set<std::string> left_out = columns.left_out();
+
+    // Where there is room for one array and only one has values, there is no doubt.
+    const auto is_filled = [](const Columns::Stream& stream) {
+      return stream.is_list && stream.shape.count() != 0;
+    };
+    if (takes_one && fields_.empty() && std::ranges::count_if(streams, is_filled) == 1) {
+      std::erase_if(streams, [&](const Columns::Stream& stream) {
+        if (!stream.is_list) left_out.insert(stream.name);
+        return !is_filled(stream);
+      });
+    }
+    if (!left_out.empty()) {
+      warn(fmt::format("left out, as {} has no place for them: {}", output_.path,
+                       fmt::join(left_out, ", ")));
+    }
+    return {streams.begin(), streams.end()};
+  }
+
+  void write_pb(bool as_records) {
+    if (as_records && record_count() != 1) {
+      throw Error(fmt::format(
+          "a .pb file is one message, and there are {}; choose one with --record", record_count()));
+    }
+    const std::unique_ptr<PackedOutput> file = PackedOutput::pb(output_.path);
+    if (as_records) {
+      for_each_record([&](const FileRecord& record) {
+        file->add_record(record.decode(*input_->message_type()->layout));
+      });
+    } else {
+      for (const InputArray& array : arrays_)
+        file->add_array(array.name, array.checked(input_->file()));
+    }
+    file->finish();
+  }
+
+  // One record is an object. Any other number is a list, unless each is to have a line.
+  void write_json_records(bool as_lines, const TextSink& sink) const {
+    const MessageType& type = *input_->message_type();
+    const bool as_list = !as_lines && record_count() != 1;
+    const JsonStyle style = as_lines || as_list ? JsonStyle::kOneLine : JsonStyle::kIndented;
+    bool has_unknown_fields = false;
+    if (as_list) sink("[\n");
+    for_each_record([&](const FileRecord& record) {
+      has_unknown_fields |= write_json(type.schema, record.decode(*type.layout), style, sink);
+      sink(as_list && record.index + 1 != record_count() ? ",\n" : "\n");
+      stream_options_.on_progress(record.message.size());
+    });
+    if (as_list) sink("]\n");
+    if (has_unknown_fields) warn("fields that the schema does not know are left out of the JSON");
+  }
+
+  void write_json_arrays(bool as_line, const TextSink& sink) const {
+    sink("{");
+    for (const InputArray& array : arrays_) {
+      sink(fmt::format("{}{}: ", &array == arrays_.data() ? "" : ", ", json_string(array.name)));
+      write_json(array.checked(input_->file()),
+                 as_line ? JsonStyle::kOneLine : JsonStyle::kIndented, sink);
+      stream_options_.on_progress(array.values.size_bytes());
+    }
+    sink("}\n");
+  }
+
+  std::string input_path_;
+  OutputOptions output_;
+  SchemaOptions schema_;
+  std::vector<std::string> fields_;
+  std::optional<uint64_t> record_;
+  std::string dtype_;
+  OverflowOption overflow_;
+  bool recover_ = false;
+
+  StreamOptions stream_options_;
+  std::optional<PackedInput> input_;
+  std::vector<InputArray> arrays_;
+  std::set<std::string> found_;   // of fields_
+  std::set<std::string> passed_;  // a few names that were not wanted
+};
+
+}  // namespace
+
+std::unique_ptr<Command> make_unpack_command() { return std::make_unique<UnpackCommand>(); }
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,101 @@
+#include "narrowcast/cli/unpack_stream.h"
+
+#include <fmt/core.h>
+
+#include "narrowcast/wire/file/ranges.h"
+
+namespace narrowcast::cli {
+namespace {
+
+using Kind = io::ItemType::Kind;
+
+constexpr uint64_t kChunkBytes = uint64_t{1} << 20;
+
+bool has_pairs(const Shape& shape) { return shape.rank() != 0 && shape.row_length() == 2; }
+
+// A name from a later version, or one that the shape belies, counts as none.
+std::optional<io::ItemType> noted_type(const InputArray& array) try {
+  if (!array.stored || array.stored->dtype().empty()) return std::nullopt;
+  const io::ItemType type = io::parse_item_type(array.stored->dtype());
+  if (type.kind == Kind::kComplex && !has_pairs(array.values.shape())) return std::nullopt;
+  return type;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+io::ItemType choose_type(const InputArray& array, const StreamOptions& options) {
+  const std::optional<io::ItemType> noted = noted_type(array);
+  if (!options.type) {
+    const io::ItemType type = noted.value_or(io::ItemType{natural_dtype(array.values.format())});
+    const bool widens = type.dtype == DType::kBfloat16 && !options.allows_bfloat16;
+    return widens ? io::ItemType{DType::kFloat32} : type;
+  }
+  if (options.type->kind == Kind::kComplex && !has_pairs(array.values.shape())) {
+    throw Error(fmt::format("complex numbers need a last axis of 2, and the shape is {}",
+                            to_string(array.values.shape())))
+        .in_field(array.name);
+  }
+  return *options.type;
+}
+
+class Unpacker {
+ public:
+  Unpacker(const InputArray& array, const Mapping& file, io::ItemType type,
+           const StreamOptions& options)
+      : array_(array), file_(file), type_(type), options_(options), ranges_(array.values) {}
+
+  Bytes next() {
+    const uint64_t first = ranges_.position();
+    const PackedView range = next_range();
+    if (array_.stored) array_.stored->verify(range);
+    chunk_.resize(range.count() * size_of(type_.dtype));
+    if (range.count() == 0) {
+      chunk_.shrink_to_fit();
+      return {};
+    }
+    try {
+      range.unpack({chunk_.data(), type_.dtype, range.count()}, options_.unpack);
+      if (type_.kind == Kind::kBool) require_truths();
+    } catch (Error& error) {
+      array_.place(error, range, first, file_);
+      throw;
+    }
+    options_.on_progress(range.size_bytes());
+    for (const Bytes part : {range.payload(), range.scales(), range.offsets()}) file_.evict(part);
+    return chunk_;
+  }
+
+ private:
+  PackedView next_range() try {
+    return ranges_.next(kChunkBytes / size_of(type_.dtype));
+  } catch (const Error&) {
+    array_.checked(file_);  // which knows the cause and the place
+    throw;
+  }
+
+  void require_truths() const {
+    const auto odd =
+        std::ranges::find_if(chunk_, [](std::byte value) { return value > std::byte{1}; });
+    if (odd == chunk_.end()) return;
+    throw Error(fmt::format("{} is not a bool", static_cast<int>(*odd)))
+        .at_index(odd - chunk_.begin());
+  }
+
+  InputArray array_;
+  const Mapping& file_;
+  io::ItemType type_;
+  const StreamOptions& options_;
+  RangeCursor ranges_;
+  std::vector<std::byte> chunk_;
+};
+
+}  // namespace
+
+io::ArrayStream unpack_stream(const InputArray& array, const Mapping& file,
+                              const StreamOptions& options) {
+  const io::ItemType type = choose_type(array, options);
+  const auto unpacker = std::make_shared<Unpacker>(array, file, type, options);
+  return {array.name, type, array.values.shape(), [unpacker] { return unpacker->next(); }};
+}
+
+}  // namespace narrowcast::cli

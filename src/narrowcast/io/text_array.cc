@@ -1,0 +1,67 @@
+#include "narrowcast/io/text_array.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace narrowcast::io {
+namespace {
+
+void append_utf8(uint64_t point, std::string& text) {
+  if (point > 0x10ffff || (point >= 0xd800 && point < 0xe000)) {
+    throw Error(fmt::format("U+{:X} is not a character", point));
+  }
+  constexpr uint8_t kLeadMarks[] = {0, 0xc0, 0xe0, 0xf0};
+  int following = (point >= 0x80) + (point >= 0x800) + (point >= 0x10000);
+  text += static_cast<char>(kLeadMarks[following] | point >> 6 * following);
+  while (following-- > 0) text += static_cast<char>(0x80 | (point >> 6 * following & 0x3f));
+}
+
+std::u32string code_points(std::string_view utf8) {
+  std::u32string points;
+  for (const unsigned char byte : utf8) {
+    if ((byte & 0xc0) == 0x80) {
+      points.back() = points.back() << 6 | (byte & 0x3f);
+    } else {
+      points += static_cast<char32_t>(byte & 0x7f >> std::countl_one(byte));
+    }
+  }
+  return points;
+}
+
+}  // namespace
+
+std::vector<std::string> strings_of(const Array& array) {
+  const ArrayRef& values = array.values;
+  const uint64_t length = values.shape.row_length();
+  std::vector<std::string> strings;
+  for (uint64_t first = 0; first < values.count(); first += length) {
+    std::string& text = strings.emplace_back();
+    for (uint64_t i = first; i < first + length; ++i) {
+      const uint64_t point = values.exact_at(i).magnitude;
+      values.dtype == DType::kUint8 ? text.push_back(static_cast<char>(point))
+                                    : append_utf8(point, text);
+    }
+    text.erase(text.find_last_not_of('\0') + 1);
+  }
+  return strings;
+}
+
+ArrayStream text_stream(std::string name, const std::vector<std::string>& strings, bool is_scalar) {
+  std::vector<std::u32string> items;
+  size_t length = 1;
+  for (const std::string& text : strings) {
+    length = std::max(length, items.emplace_back(code_points(text)).size());
+  }
+  return {std::move(name),
+          {DType::kUint32, ItemType::Kind::kText},
+          is_scalar ? Shape(length) : Shape{items.size(), length},
+          [items, length, taken = size_t{0}, padded = std::u32string()]() mutable {
+            if (taken == items.size()) return Bytes();
+            padded = items[taken++];
+            padded.resize(length);
+            return std::as_bytes(std::span(padded));
+          }};
+}
+
+}  // namespace narrowcast::io

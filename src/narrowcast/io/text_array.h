@@ -1,0 +1,17 @@
+// Between NumPy's arrays of fixed-length strings and UTF-8.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "narrowcast/io/array.h"
+
+namespace narrowcast::io {
+
+// `array` is of ItemType::Kind::kText. Strings of bytes come as they are.
+std::vector<std::string> strings_of(const Array& array);
+
+// `strings` are valid UTF-8. With `is_scalar`, there is just one.
+ArrayStream text_stream(std::string name, const std::vector<std::string>& strings, bool is_scalar);
+
+}  // namespace narrowcast::io

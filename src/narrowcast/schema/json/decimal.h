@@ -1,0 +1,23 @@
+// Decimal text to and from narrow values, with no rounding on the way.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "narrowcast/number/convert.h"
+
+namespace narrowcast {
+
+// A value that encode() takes into `format` just as it would take the number that `text` spells.
+// Text whose nearest double is a value of a type of up to 53 bits stands for that value, because
+// programs print doubles with too few digits to be exact. Nothing if `text` is not a number.
+std::optional<Exact> parse_decimal(std::string_view text, const Format& format, Overflow overflow);
+
+// Text that parse_decimal reads back into `format` as the finite `value`.
+std::string to_decimal(const Exact& value, const Format& format);
+
+// How far a number moved when it became `stored`.
+double conversion_distance(const Exact& value, const Exact& stored);
+
+}  // namespace narrowcast

@@ -1,0 +1,106 @@
+#include "narrowcast/schema/json/special.h"
+
+#include <fmt/core.h>
+#include <google/protobuf/descriptor.h>
+#include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/type_resolver.h>
+#include <google/protobuf/util/type_resolver_util.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+namespace narrowcast::detail {
+namespace {
+
+namespace util = google::protobuf::util;
+
+constexpr std::string_view kAlphabet =
+    "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
+
+constexpr std::array<int8_t, 256> kSextets = [] {
+  std::array<int8_t, 256> sextets{};
+  sextets.fill(-1);
+  for (int8_t i = 0; i < 64; ++i) sextets[static_cast<uint8_t>(kAlphabet[i])] = i;
+  sextets['-'] = sextets['+'];
+  sextets['_'] = sextets['/'];
+  return sextets;
+}();
+
+template <class Convert>
+std::string convert(const Schema& schema, const Layout& layout, const Convert& call) {
+  const std::unique_ptr<util::TypeResolver> resolver(
+      util::NewTypeResolverForDescriptorPool("types", schema.file().pool()));
+  std::string out;
+  const auto status = call(resolver.get(), fmt::format("types/{}", layout.name), &out);
+  if (status.ok()) return out;
+  const std::string cause(status.message().data(), status.message().size());
+  throw Error(
+      fmt::format("this is no {}: {:.200}", layout.name, cause.substr(0, cause.find('\n'))));
+}
+
+}  // namespace
+
+std::string to_base64(std::string_view bytes) {
+  std::string text;
+  uint32_t window = 0;
+  int bits = 0;
+  for (const char byte : bytes) {
+    window = window << 8 | static_cast<uint8_t>(byte);
+    for (bits += 8; bits >= 6; bits -= 6) text += kAlphabet[(window >> (bits - 6)) & 63];
+  }
+  if (bits != 0) text += kAlphabet[(window << (6 - bits)) & 63];
+  text.resize(divide_up(text.size(), 4) * 4, '=');
+  return text;
+}
+
+std::optional<std::string> from_base64(std::string_view text) {
+  for (int i = 0; i < 2 && text.ends_with('='); ++i) text.remove_suffix(1);
+  if (text.size() % 4 == 1) return std::nullopt;
+  std::string bytes;
+  uint32_t window = 0;
+  int bits = 0;
+  for (const char c : text) {
+    if (kSextets[static_cast<uint8_t>(c)] < 0) return std::nullopt;
+    window = window << 6 | static_cast<uint32_t>(kSextets[static_cast<uint8_t>(c)]);
+    bits += 6;
+    if (bits >= 8) bytes += static_cast<char>(window >> (bits -= 8));
+  }
+  return bytes;
+}
+
+const Layout& layout_of_url(const Schema& schema, std::string_view type_url) {
+  const size_t slash = type_url.rfind('/');
+  const Layout* layout =
+      slash != std::string_view::npos ? schema.find(type_url.substr(slash + 1)) : nullptr;
+  if (layout != nullptr) return *layout;
+  throw Error(fmt::format("the schema has no type for \"{}\"; import its file", type_url));
+}
+
+bool is_well_known(const Layout& layout) {
+  constexpr std::string_view kPackage = "google.protobuf.";
+  constexpr std::string_view kNames[] = {"Timestamp",   "Duration",    "FieldMask",   "Struct",
+                                         "Value",       "ListValue",   "BoolValue",   "Int32Value",
+                                         "Int64Value",  "UInt32Value", "UInt64Value", "FloatValue",
+                                         "DoubleValue", "BytesValue",  "StringValue"};
+  return layout.name.starts_with(kPackage) &&
+         std::ranges::count(kNames, layout.name.substr(kPackage.size())) != 0;
+}
+
+Message well_known_from_json(const Schema& schema, const Layout& layout, std::string_view text) {
+  const auto call = [&](util::TypeResolver* resolver, const std::string& url, std::string* out) {
+    return util::JsonToBinaryString(resolver, url, {text.data(), text.size()}, out);
+  };
+  return decode(layout, bytes_of(convert(schema, layout, call)));
+}
+
+std::string well_known_to_json(const Schema& schema, const Message& message) {
+  const auto call = [&](util::TypeResolver* resolver, const std::string& url, std::string* out) {
+    return util::BinaryToJsonString(resolver, url, std::string(text_of(encode(message))), out);
+  };
+  std::string text = convert(schema, message.layout(), call);
+  if (text.empty()) throw Error(fmt::format("this {} holds no value", message.layout().name));
+  return text;
+}
+
+}  // namespace narrowcast::detail

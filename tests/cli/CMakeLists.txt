@@ -1,0 +1,18 @@
+# These drive the real program, and judge its files with NumPy.
+function(has_numpy result candidate)
+  execute_process(COMMAND ${candidate} -c "import numpy" RESULT_VARIABLE status ERROR_QUIET)
+  if(NOT status EQUAL 0)
+    set(${result} FALSE PARENT_SCOPE)
+  endif()
+endfunction()
+find_program(NUMPY_PYTHON python3 VALIDATOR has_numpy)
+
+foreach(suite arrays bad_input output schemas type)
+  add_test(NAME cli.${suite}
+    COMMAND ${NUMPY_PYTHON} -B -m unittest test_${suite}
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+  set_tests_properties(cli.${suite} PROPERTIES ENVIRONMENT NCAST=$<TARGET_FILE:ncast>)
+  if(NOT NUMPY_PYTHON)
+    set_tests_properties(cli.${suite} PROPERTIES DISABLED TRUE)
+  endif()
+endforeach()

@@ -1,0 +1,73 @@
+import io
+import json
+import os
+import resource
+import signal
+import stat
+from pathlib import Path
+
+import numpy as np
+from program import ProgramTest
+
+
+class OutputTest(ProgramTest):
+    def setUp(self):
+        super().setUp()
+        self.array = self.random.integers(0, 100, 300_000, dtype="i2")
+        np.save("x.npy", self.array)
+        self.run_ncast("pack x.npy --type int8 -o good.ncast")
+        self.good = Path("good.ncast").read_bytes()
+
+    def test_a_failure_keeps_the_old_file(self):
+        self.refuse("pack x.npy --type ap_int<4> -o good.ncast", "outside the range")
+
+    def test_a_failed_write_keeps_the_old_file(self):
+        def limit_files():
+            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+        for line in ["pack x.npy --type int16 -o good.ncast", "unpack good.ncast -o y.npz"]:
+            self.refuse(line, f"ncast: {line.split()[-1]}: cannot write", preexec_fn=limit_files)
+
+    def test_a_kill_leaves_nothing_behind(self):
+        def die_when_writing():
+            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+
+        self.run_ncast("unpack good.ncast -o y.npy", -signal.SIGXFSZ, preexec_fn=die_when_writing)
+        self.assertFalse(Path("y.npy").exists())
+
+    def test_the_output_may_be_the_input(self):
+        self.run_ncast("pack x.npy --type int8 -o x.npy --to ncast")
+        self.run_ncast("unpack x.npy -o x.npy")
+        self.assert_same(np.load("x.npy"), self.array)
+
+    def test_links_are_followed_and_modes_kept(self):
+        Path("private.ncast").write_bytes(b"old")
+        os.chmod("private.ncast", 0o600)
+        for link, target in [("a.ncast", "private.ncast"), ("b.ncast", "new.ncast")]:
+            os.symlink(target, link)
+            self.run_ncast(f"pack x.npy --type int8 -o {link}")
+            self.assertTrue(os.path.islink(link))
+            self.assertTrue(Path(target).read_bytes() == self.good)
+        self.assertEqual(stat.S_IMODE(os.stat("private.ncast").st_mode), 0o600)
+
+    def test_pipes_carry_the_data_and_not_the_report(self):
+        for output in ["-", "/dev/stdout"]:
+            line = f"pack - --field x --type int8 --json -o {output}"
+            packed = self.run_ncast(line, input=Path("x.npy").read_bytes())
+            self.assertTrue(packed.stdout == self.good)
+            self.assertEqual(json.loads(packed.stderr)["output_bytes"], len(self.good))
+            unpacked = self.run_ncast(f"unpack /dev/stdin -o {output}", input=packed.stdout)
+            self.assert_same(np.load(io.BytesIO(unpacked.stdout)), self.array)
+
+    def test_redirected_output_is_appended_to_not_replaced(self):
+        Path("log").write_bytes(b"before")
+        with open("log", "ab") as log:
+            self.run_ncast("pack x.npy --type int8 -o /dev/stdout", stdout=log)
+        self.assertTrue(Path("log").read_bytes() == b"before" + self.good)
+
+    def test_places_that_cannot_be_written(self):
+        os.mkdir("folder.ncast")
+        self.refuse("pack x.npy --type int8 -o folder.ncast", "folder.ncast", "directory")
+        self.refuse("pack x.npy --type int8 -o no/x.ncast", "no/x.ncast", "No such file")

@@ -1,0 +1,1 @@
+narrowcast_test(json SOURCES decimal_test.cc json_test.cc USES narrowcast::schema)

@@ -1,0 +1,192 @@
+#include "narrowcast/schema/json/json.h"
+
+#include <google/protobuf/dynamic_message.h>
+#include <google/protobuf/util/json_util.h>
+#include <google/protobuf/util/message_differencer.h>
+#include <gtest/gtest.h>
+
+namespace narrowcast {
+namespace {
+
+namespace protobuf = google::protobuf;
+
+constexpr std::string_view kSchema = R"(
+  syntax = "proto3";
+  package t;
+  import "google/protobuf/any.proto";
+  import "google/protobuf/duration.proto";
+  import "google/protobuf/field_mask.proto";
+  import "google/protobuf/struct.proto";
+  import "google/protobuf/timestamp.proto";
+  import "google/protobuf/wrappers.proto";
+  enum Colour { RED = 0; GREEN = 1; }
+  message Plain {
+    int32 small_int = 1;
+    uint64 big = 2;
+    sfixed64 signed_big = 3 [json_name = "other"];
+    float single = 4;
+    double real = 5;
+    bool flag = 6;
+    string text = 7;
+    bytes data = 8;
+    Colour colour = 9;
+    Plain child = 10;
+    optional sint32 maybe = 11;
+    oneof choice { string word = 12; fixed32 number = 13; }
+    repeated double reals = 14;
+    repeated Colour colours = 15;
+    repeated bytes blobs = 16;
+    repeated Plain children = 17;
+    repeated bool flags = 18;
+    map<string, int64> by_name = 19;
+    map<sint64, Plain> by_number = 20;
+    map<bool, Colour> by_flag = 21;
+    google.protobuf.Timestamp time = 22;
+    google.protobuf.Duration span = 23;
+    google.protobuf.FieldMask mask = 24;
+    google.protobuf.Struct object = 25;
+    google.protobuf.Value value = 26;
+    google.protobuf.Int64Value boxed = 27;
+    repeated google.protobuf.Any any = 28;
+  }
+  message Narrow {
+    ap_int<64> wide = 1;
+    float16 half = 2;
+    repeated ap_uint<3> grid = 3;
+    repeated ap_int<8> scaled = 4 [scale = ROW];
+    repeated float8_e4m3fn clamped = 5 [encoding = VARINT, overflow = SATURATE];
+    google.protobuf.Any any = 6;
+  })";
+
+const Schema& schema() {
+  static const Schema schema = Schema::parse(kSchema);
+  return schema;
+}
+
+Message parse(std::string_view type, std::string_view text, const JsonReadOptions& options = {}) {
+  return from_json(schema(), schema().layout(type), text, options);
+}
+
+std::string print(const Message& message) {
+  return to_json(schema(), message, JsonStyle::kOneLine);
+}
+
+std::string refusal(std::string_view type, std::string_view text,
+                    const JsonReadOptions& options = {}) {
+  try {
+    return "accepted: " + print(parse(type, text, options));
+  } catch (const Error& error) {
+    return error.what();
+  }
+}
+
+TEST(Json, OrdinaryMessagesAgreeWithLibprotobufBothWays) {
+  protobuf::DynamicMessageFactory factory;
+  const auto* prototype = factory.GetPrototype(&schema().descriptor(schema().layout("Plain")));
+  for (
+      const std::string text : {
+          R"({})",
+          R"({"small_int": -5, "big": "18446744073709551615", "other": -9223372036854775808})",
+          R"({"smallInt": "7", "big": 1e3, "single": 0.1, "real": "1.5e-320", "flag": true})",
+          R"({"single": "-Infinity", "reals": [1, "Infinity", -2.5e300], "flags": [false, true]})",
+          R"({"text": "a\"\\\n\u0000\u00e9\ud83c\udfd4", "data": "-_8", "blobs": ["", "AA==", "AAE=", "+/+/"]})",
+          R"({"colour": "GREEN", "colours": [0, "GREEN", 77], "maybe": 0, "number": 0})",
+          R"({"child": {"child": {}}, "children": [{}, {"word": ""}], "text": null, "reals": null})",
+          R"({"byName": {"": "1", "b": 0}, "byNumber": {"-3": {"flag": true}}, "byFlag": {"true": "RED"}})",
+          R"({"time": "2020-02-29T12:00:00.5+01:00", "span": "-1.000001s", "mask": "a.bC,d"})",
+          R"({"object": {"a": [1, null, {"b": "c"}]}, "value": null, "boxed": "0"})",
+          R"({"any": [{"flag": true, "@type": "type.googleapis.com/t.Plain"},
+                       {"@type": "type.googleapis.com/google.protobuf.Duration", "value": "3s"}]})",
+      }) {
+    SCOPED_TRACE(text);
+    const std::unique_ptr<protobuf::Message> theirs(prototype->New());
+    const std::unique_ptr<protobuf::Message> through_us(prototype->New());
+    ASSERT_TRUE(protobuf::util::JsonStringToMessage(text, theirs.get()).ok());
+    const Message ours = parse("Plain", text);
+    ASSERT_TRUE(through_us->ParseFromString(std::string(text_of(encode(ours)))));
+    EXPECT_TRUE(protobuf::util::MessageDifferencer::Equals(*theirs, *through_us));
+
+    through_us->Clear();
+    ASSERT_TRUE(
+        protobuf::util::JsonStringToMessage(to_json(schema(), ours), through_us.get()).ok());
+    EXPECT_TRUE(protobuf::util::MessageDifferencer::Equals(*theirs, *through_us));
+    std::string their_text;
+    ASSERT_TRUE(protobuf::util::MessageToJsonString(*theirs, &their_text).ok());
+    EXPECT_EQ(print(parse("Plain", their_text)), print(ours));
+  }
+}
+
+TEST(Json, CanonicalTextComesBackUnchanged) {
+  const std::string plain =
+      R"({"smallInt": 1, "big": "2", "single": 0.1, "real": "NaN", "data": "+/8=", "colours": ["RED", 5]})";
+  EXPECT_EQ(print(parse("Plain", plain)), plain);
+  for (
+      const std::string text : {
+          R"({"wide": -9223372036854775807, "half": -0})",
+          R"({"half": "Infinity", "grid": [[[1], [2]], [[3], [7]]], "clamped": ["NaN", 0.001953125]})",
+          R"({"grid": 5, "scaled": [[127, -1], [0.25, 31.75]]})",
+          R"({"grid": [[], []]})",
+          R"({"any": {"@type": "x/t.Narrow", "grid": [1]}})",
+      }) {
+    EXPECT_EQ(print(parse("Narrow", text)), text);
+  }
+}
+
+TEST(Json, TheCallsOverflowGoesBeforeTheFields) {
+  EXPECT_EQ(print(parse("Narrow", R"({"clamped": [1000]})")), R"({"clamped": [448]})");
+  EXPECT_THROW(parse("Narrow", R"({"clamped": [1000]})", {{.overflow = Overflow::kError}}), Error);
+  EXPECT_THROW(parse("Narrow", R"({"half": 0.1})", {{.max_error = 1e-6}}), Error);
+}
+
+TEST(Json, ErrorsNameTheFieldAndThePlace) {
+  const std::string deep = std::string(100000, '[');
+  const std::array<std::string_view, 3> cases[] = {
+      {"Narrow", "{\"grid\": [[1, 2],\n [3, 8]]}", "field grid, index 3, byte 23: 8 is outside"},
+      {"Narrow", "{\"grid\": [[1, 2],\n [3, 8]]}", "(line 2, column 6)"},
+      {"Narrow", R"({"grid": [[1, 2], [3]]})", "byte 18: the rows differ in length"},
+      {"Narrow", R"({"grid": [1, [2]]})", "index 1, byte 13: expected a number, not a list"},
+      {"Narrow", R"({"wide": 1.3})", "1.3 is not a whole number"},
+      {"Narrow", R"({"half": "inf"})", "expected a number"},
+      {"Narrow", R"({"scaled": [1, "NaN"]})", "field scaled, index 1"},
+      {"Plain", R"({"children": [{}, {"smallInt": 3e9}]})", "field children[1].small_int, byte 31"},
+      {"Plain", R"({"byNumber": {"1": {"flag": 1}}})", "field by_number[\"1\"].flag"},
+      {"Plain", R"({"byName": {"a": 1, "a": 2}})", "key is given twice"},
+      {"Plain", R"({"smallInt": 1, "small_int": 2})", "given twice"},
+      {"Plain", R"({"word": "", "number": 1})", "oneof choice"},
+      {"Plain", R"({"colour": "BLUE"})", "RED, GREEN"},
+      {"Plain", R"({"reals": [1, null]})", "field reals, index 1"},
+      {"Plain", R"({"data": "A"})", "base64"},
+      {"Plain", R"({"time": "noon"})", "field time, byte 9"},
+      {"Plain", R"({"any": [{"@type": "x/t.Gone"}]})", "t.Gone"},
+      {"Plain", R"({"child": {"nope": 1}})", "field child.nope, byte 11"},
+      {"Plain", R"({"flag": true,})", "byte 14: this is not JSON"},
+      {"Plain", R"({"flag": true)", "this is not JSON"},
+      {"Plain", "{} {}", "byte 3: more follows"},
+      {"Plain", "", "no JSON"},
+      {"Plain", deep, "too deep"},
+  };
+  for (const auto& [type, text, phrase] : cases) {
+    const std::string message = refusal(type, text);
+    EXPECT_NE(message.find(phrase), std::string::npos) << message;
+  }
+}
+
+TEST(Json, MessagesNestAHundredDeep) {
+  std::string text = "{}";
+  for (int depth = 0; depth < kMaxNesting; ++depth) text.insert(0, R"({"child": )").append("}");
+  EXPECT_EQ(print(parse("Plain", text)), text);
+  EXPECT_THROW(parse("Plain", R"({"child": )" + text + "}"), Error);
+}
+
+TEST(Json, Proto2KeepsItsRules) {
+  const Schema old = Schema::parse(
+      "syntax = 'proto2'; enum E { A = 1; } message M { required int32 id = 1; optional E e = 2; "
+      "}");
+  const Layout& layout = old.layout("M");
+  EXPECT_EQ(to_json(old, from_json(old, layout, "\xef\xbb\xbf{\"id\": 0}")), "{\n  \"id\": 0\n}");
+  EXPECT_THROW(from_json(old, layout, "{}"), Error);
+  EXPECT_THROW(from_json(old, layout, R"({"id": 1, "e": 2})"), Error);
+}
+
+}  // namespace
+}  // namespace narrowcast
