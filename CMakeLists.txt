@@ -14,25 +14,24 @@ include(cmake/NarrowcastGenerate.cmake)
 include(cmake/Install.cmake)
 
 add_subdirectory(src/narrowcast/number)
-
 add_subdirectory(src/narrowcast/pack)
 if(NARROWCAST_HAS_CUDA)
   add_subdirectory(src/narrowcast/pack/cuda)
 endif()
-
 add_subdirectory(src/narrowcast/wire)
-
 add_subdirectory(src/narrowcast/schema)
-
 add_subdirectory(src/narrowcast/gen)
-
+add_subdirectory(src/narrowcast/link)
 add_subdirectory(src/narrowcast/io)
-
 add_subdirectory(src/narrowcast/cli)
 
 if(NARROWCAST_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(NARROWCAST_EXAMPLES)
+  add_subdirectory(examples/terrain)
 endif()
 
 if(NARROWCAST_BENCHMARKS)

@@ -12,16 +12,6 @@ function(narrowcast_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-add_subdirectory(support)
-add_subdirectory(number)
-
-add_subdirectory(pack)
-
-add_subdirectory(wire)
-
-add_subdirectory(schema)
-
-add_subdirectory(gen)
-add_subdirectory(file)
-add_subdirectory(json)
-add_subdirectory(cli)
+foreach(suite support number pack wire file schema json gen link cli)
+  add_subdirectory(${suite})
+endforeach()

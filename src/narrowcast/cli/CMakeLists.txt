@@ -4,8 +4,9 @@ add_executable(ncast
   main.cc command.cc options.cc report.cc
   columns.cc costs.cc pack_stream.cc packed_input.cc packed_output.cc record_builder.cc
   unpack_stream.cc
-  compile.cc inspect.cc pack.cc type.cc unpack.cc)
-target_link_libraries(ncast PRIVATE narrowcast::gen narrowcast::io CLI11::CLI11 fmt::fmt)
+  compile.cc inspect.cc pack.cc send.cc type.cc unpack.cc)
+target_link_libraries(ncast PRIVATE
+  narrowcast::gen narrowcast::io narrowcast::link CLI11::CLI11 fmt::fmt)
 # Parsing a command line takes no time, but optimising the parser does.
 set_source_files_properties(command.cc PROPERTIES
   COMPILE_OPTIONS -O0

@@ -58,5 +58,6 @@ std::unique_ptr<Command> make_compile_command();
 std::unique_ptr<Command> make_pack_command();
 std::unique_ptr<Command> make_unpack_command();
 std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_send_command();
 
 }  // namespace narrowcast::cli

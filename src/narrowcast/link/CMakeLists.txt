@@ -1,0 +1,13 @@
+narrowcast_layer(link
+  SOURCES
+    buffer_pool.cc chunk.cc collector.cc device.cc fields.cc input.cc job.cc loopback.cc plan.cc
+    run.cc source.cc
+    cpu/backend.cc cpu/chunk.cc
+  USES narrowcast::wire Threads::Threads
+  PRIVATE fmt::fmt)
+
+if(NARROWCAST_HAS_CUDA)
+  target_sources(narrowcast_link PRIVATE cuda/backend.cc cuda/chunk.cc cuda/slot.cc)
+  target_link_libraries(narrowcast_link PUBLIC narrowcast::pack_cuda)
+  target_compile_definitions(narrowcast_link PUBLIC NARROWCAST_HAS_CUDA)
+endif()

@@ -1,0 +1,38 @@
+// CpuChunk: the argument of a kernel for the cpu device.
+#pragma once
+
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "narrowcast/link/chunk.h"
+
+namespace narrowcast {
+
+class CpuChunk : public Chunk {
+ public:
+  CpuChunk(link::Pipeline& pipeline, const link::ChunkPlan& plan, std::vector<PackedArray> inputs)
+      : Chunk(pipeline, plan, std::move(inputs)) {}
+
+  // The chunk's part of an input array, dense however it was sent.
+  PackedView input(std::string_view path) const { return find_input(path); }
+
+  // The same as ordinary values.
+  template <Element T>
+  std::vector<T> unpack(std::string_view path) const {
+    std::vector<T> values(shape(path).count());
+    unpack(path, values);
+    return values;
+  }
+  void unpack(std::string_view path, const MutableArrayRef& out) const;
+
+  // Writes the chunk's part of an output array: from values, which are converted as the field
+  // says, or from an array of the field's type.
+  void write(std::string_view path, const ArrayRef& values);
+  void write(std::string_view path, const PackedView& array);
+
+ private:
+  int threads() const;
+};
+
+}  // namespace narrowcast

@@ -1,0 +1,73 @@
+#include "narrowcast/link/cuda/chunk.h"
+
+#include <cuda_runtime_api.h>
+
+#include "narrowcast/link/cuda/slot.h"
+
+namespace narrowcast {
+
+using namespace link;
+
+cuda::Stream CudaChunk::stream() const { return slot_.stream(); }
+
+cuda::PackedView CudaChunk::input(std::string_view path) const {
+  const PackedView array = find_input(path);
+  return {array.format(), array.shape(), array.parts()};
+}
+
+cuda::Codec& CudaChunk::codec() { return slot_.codec_for({}, 0); }
+
+void* CudaChunk::scratch_bytes(uint64_t count, size_t size) {
+  if (count > kMaxCount / size) throw Error("the kernel asked for more scratch memory than exists");
+  return slot_.device_buffer({count * size}).payload.data();
+}
+
+void CudaChunk::unpack(std::string_view path, const MutableArrayRef& out) {
+  const cuda::PackedView array = input(path);
+  const uint64_t first = first_input_index(path);
+  naming(path, first, [&] { slot_.codec_for(path, first).unpack(array, out); });
+}
+
+cuda::MutablePackedView CudaChunk::output(std::string_view path, const Shape& shape) {
+  const ArrayType type = pipeline_.collector.type_of(path);
+  if (type.format.is_scaled() || type.options.max_error) {
+    throw Error("only CudaChunk::write can choose scales or keep to a max_error").in_field(path);
+  }
+  const MutableBytes payload = slot_.device_buffer(dense_sizes(type.format, shape)).payload;
+  // A value that the kernel leaves out must not show what an earlier job had there.
+  cuda::check(cudaMemsetAsync(payload.data(), 0, payload.size(), stream()), "clearing an output");
+  cuda::Codec& codec = slot_.codec_for(path, Collector::first_index(plan_, shape));
+  const cuda::MutablePackedView view(type.format, shape.count(), payload, codec.status(),
+                                     type.options.overflow);
+  write(path, view, shape);
+  return view;
+}
+
+void CudaChunk::write(std::string_view path, const ArrayRef& values) {
+  ArrayType type = pipeline_.collector.type_of(path);
+  const PackedBuffers buffers =
+      slot_.device_buffer(dense_sizes(stored_format(type.format, values.dtype), values.shape));
+  type.options.encoding = Encoding::kDense;
+  if (type.is_verbatim(values.dtype)) {
+    slot_.copy(as_packed(values).parts(), buffers);
+    return write(path, {type.format, values.shape, parts_of(buffers)}, values.shape);
+  }
+  const uint64_t first = Collector::first_index(plan_, values.shape);
+  const cuda::PackedView array = naming(path, first, [&] {
+    return slot_.codec_for(path, first).pack_into(values, type.format, buffers, type.options);
+  });
+  write(path, array, values.shape);
+}
+
+void CudaChunk::write(std::string_view path, const cuda::PackedView& array, const Shape& shape) {
+  const Encoding encoding = pipeline_.collector.type_of(path).options.encoding;
+  naming(path, 0, [&] {
+    if (array.encoding() != Encoding::kDense || array.count() != shape.count() ||
+        array.first_bit() != 0 || array.origin() != 0) {
+      throw Error("the kernel must write a whole dense array with as many values as its shape");
+    }
+  });
+  slot_.send_back_later({std::string(path), array.format(), shape, encoding}, array.parts());
+}
+
+}  // namespace narrowcast
