@@ -58,7 +58,8 @@ void expect_as_stock(const Buffer& bytes) {
     return;
   }
   const Buffer again = encode(decode(loaded(type), bytes));
-  EXPECT_EQ(stock::difference(type, bytes, again), "");
+  // Even libprotobuf's own copy may differ from `bytes`: it cuts an unknown enum short on reading.
+  EXPECT_EQ(stock::difference(type, stock::rewrite(type, bytes), again), "");
   // Only a Message keeps the unknown fields of a map's entry, and a View keeps none.
   const std::string text = stock::to_text(type, encode(decode<M>(bytes)));
   EXPECT_EQ(decode<M>(again), decode<M>(bytes));

@@ -212,6 +212,8 @@ bool accepts(std::string_view type, Bytes bytes) {
   return make(type)->ParseFromArray(bytes.data(), static_cast<int>(bytes.size()));
 }
 
+Buffer rewrite(std::string_view type, Bytes bytes) { return serialize(*parse(type, bytes)); }
+
 std::string difference(std::string_view type, Bytes a, Bytes b) {
   std::string report;
   pb::util::DefaultFieldComparator numbers;

@@ -17,6 +17,7 @@ Buffer encode(std::string_view type, const std::string& text);
 std::string to_text(std::string_view type, Bytes bytes);
 
 bool accepts(std::string_view type, Bytes bytes);
+Buffer rewrite(std::string_view type, Bytes bytes);
 // How the two differ once libprotobuf has read them; empty if they do not.
 std::string difference(std::string_view type, Bytes a, Bytes b);
 // The path of the first field that `ours` reads otherwise than libprotobuf reads it in `bytes`.

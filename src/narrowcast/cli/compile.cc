@@ -98,9 +98,10 @@ class CompileCommand : public Command {
     }
   }
 
-  // A file that stays the same keeps its time, so that nothing is rebuilt for it.
-  static void write(const fs::path& path, const std::string& text) {
-    if (has_text(path, text)) return;
+  // A file that stays the same keeps its time, so that nothing is rebuilt for it. But a build tool
+  // knows only the rule's targets, and learns from their times that an import's header changed.
+  void write(const fs::path& path, const std::string& text) const {
+    if (depfile_.empty() && has_text(path, text)) return;
     if (std::error_code failure; path.has_parent_path()) {
       fs::create_directories(path.parent_path(), failure);
       if (failure) throw Error(failure.message()).in_file(path.parent_path().string());

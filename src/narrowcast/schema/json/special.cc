@@ -27,12 +27,15 @@ constexpr std::array<int8_t, 256> kSextets = [] {
   return sextets;
 }();
 
+// libprotobuf knows its own types under no other.
+constexpr const char* kUrlPrefix = "type.googleapis.com";
+
 template <class Convert>
 std::string convert(const Schema& schema, const Layout& layout, const Convert& call) {
   const std::unique_ptr<util::TypeResolver> resolver(
-      util::NewTypeResolverForDescriptorPool("types", schema.file().pool()));
+      util::NewTypeResolverForDescriptorPool(kUrlPrefix, schema.file().pool()));
   std::string out;
-  const auto status = call(resolver.get(), fmt::format("types/{}", layout.name), &out);
+  const auto status = call(resolver.get(), fmt::format("{}/{}", kUrlPrefix, layout.name), &out);
   if (status.ok()) return out;
   const std::string cause(status.message().data(), status.message().size());
   throw Error(

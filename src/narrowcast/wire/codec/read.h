@@ -73,7 +73,7 @@ void append_packed(const Field& field, Bytes payload, const std::byte* origin, s
   for (Cursor cursor(payload, origin); cursor.left() != 0;) {
     const uint64_t value = cursor.varint(&field);
     if (is_unnamed(field, value)) {
-      keep_varint(field, to_wire(field, from_wire(field, value)), unknown);
+      keep_varint(field, value, unknown);
     } else {
       list.push_back(from_code<T>(from_wire(field, value)));
     }
