@@ -9,7 +9,6 @@ The files go to $TMPDIR or /var/tmp, which needs room for four times the array.
 
 import argparse
 import os
-import resource
 import statistics
 import subprocess
 import sys
@@ -19,6 +18,7 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+from numpy.typing import NDArray
 
 MIB = 1 << 20
 HEAP_TARGET = 256 * MIB
@@ -26,13 +26,13 @@ ROW = 1 << 14
 ROWS_AT_ONCE = 256
 
 
-def rows_from(first, count):
+def rows_from(first: int, count: int) -> NDArray[np.integer]:
     """Values of 11 bits that depend on both indices."""
     row = np.arange(first, first + count, dtype="u4")[:, None]
     return (row * 40503 + np.arange(ROW, dtype="u4") * 2654435761) >> 7 & 2047
 
 
-def write_source(path, rows, dtype, fortran=False):
+def write_source(path: str, rows: int, dtype: str, fortran: bool) -> None:
     shape = (ROW, rows) if fortran else (rows, ROW)
     with open(path, "wb") as file:
         header = {"descr": np.dtype(dtype).str, "fortran_order": fortran, "shape": shape}
@@ -41,7 +41,7 @@ def write_source(path, rows, dtype, fortran=False):
             rows_from(first, ROWS_AT_ONCE).astype(dtype).tofile(file)
 
 
-def check(path, rows, fortran, tolerance):
+def check(path: str, rows: int, fortran: bool, tolerance: float) -> None:
     found = np.load(path, mmap_mode="r")
     found = found.T if fortran else found
     if found.shape != (rows, ROW):
@@ -52,16 +52,12 @@ def check(path, rows, fortran, tolerance):
             sys.exit(f"wrong values from row {first}")
 
 
-def run(*command):
+def run(*command: str) -> tuple[float, int]:
     """Returns the seconds, and the most private memory that was seen: heap, stacks and data."""
-
-    def limit_heap():
-        resource.setrlimit(resource.RLIMIT_DATA, (HEAP_TARGET, HEAP_TARGET))
-        resource.setrlimit(resource.RLIMIT_STACK, (MIB, MIB))
-
+    limits = ["prlimit", f"--data={HEAP_TARGET}", f"--stack={MIB}"]
     os.sync()
     start = time.perf_counter()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL, preexec_fn=limit_heap)
+    process = subprocess.Popen([*limits, *command], stdout=subprocess.DEVNULL)
     heap = 0
     while process.poll() is None:
         for line in Path(f"/proc/{process.pid}/status").read_text().splitlines():
@@ -73,7 +69,7 @@ def run(*command):
     return time.perf_counter() - start, heap
 
 
-def time_case(ncast, rows, name, dtype, options, tolerance):
+def time_case(ncast: str, rows: int, name: str, dtype: str, options: str, tolerance: float) -> None:
     fortran = name == "Fortran order"
     source = "in.npy"
     write_source(source, rows, dtype, fortran)
@@ -98,7 +94,7 @@ def time_case(ncast, rows, name, dtype, options, tolerance):
     )
 
 
-def time_small(ncast):
+def time_small(ncast: str) -> None:
     np.save("small.npy", np.arange(1000, dtype="i2"))
     for line in [
         "type ap_int<5> 3",
@@ -127,7 +123,7 @@ CASES = [
 ]
 
 
-def main():
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("ncast", type=os.path.abspath)
     parser.add_argument("--mib", type=int, default=3072, help="the array's size")

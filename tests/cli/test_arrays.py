@@ -75,7 +75,9 @@ class NpzTest(ProgramTest):
         for save in [np.savez, np.savez_compressed]:
             save("x.npz", **arrays)
             self.assert_round_trip(arrays)
-        self.assertEqual([f["name"] for f in self.report("inspect x.ncast")["fields"]], list(arrays))
+        self.assertEqual(
+            [f["name"] for f in self.report("inspect x.ncast")["fields"]], list(arrays)
+        )
 
     def test_no_arrays(self):
         np.savez("x.npz")

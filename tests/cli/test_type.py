@@ -12,7 +12,8 @@ class TypeTest(ProgramTest):
         text = self.run_ncast("type ap_fixed<12,4> 0.1").stdout.decode()
         self.assertIn("-8 to 7.99609375", text)
         self.assertEqual(
-            text.splitlines()[-1].split(), ["0.1", "0x019", "000000011001", "0.09765625", "-0.00234"]
+            text.splitlines()[-1].split(),
+            ["0.1", "0x019", "000000011001", "0.09765625", "-0.00234"],
         )
 
     def test_fp8_overflow_follows_the_choice(self):

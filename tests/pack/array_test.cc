@@ -70,17 +70,11 @@ TEST(PackedArray, KeepsEmptyAndScalarShapes) {
 
 TEST(PackedArray, RefusesPartsOfTheWrongSize) {
   const std::vector<std::byte> four(4);
-  EXPECT_EQ(error_of([&] {
-              PackedView(Format::integer(4, true), 9, {Encoding::kDense, four});
-            }),
+  EXPECT_EQ(error_of([&] { PackedView(Format::integer(4, true), 9, {Encoding::kDense, four}); }),
             "9 values of ap_int<4> need 5 bytes, but there are 4");
-  EXPECT_EQ(error_of([&] {
-              PackedView(parse_format("mxfp4"), 8, {Encoding::kDense, four});
-            }),
+  EXPECT_EQ(error_of([&] { PackedView(parse_format("mxfp4"), 8, {Encoding::kDense, four}); }),
             "8 values of mxfp4 need 1 bytes of scales, but there are 0");
-  EXPECT_EQ(error_of([] {
-              Shape({1ULL << 32, 0, 1ULL << 32});
-            }),
+  EXPECT_EQ(error_of([] { Shape({1ULL << 32, 0, 1ULL << 32}); }),
             "the shape 4294967296 x 0 x 4294967296 has more than 2^56 values");
   EXPECT_EQ(error_of([] { Shape(std::vector<uint64_t>(33, 1)); }),
             "an array has at most 32 axes, not 33");

@@ -65,9 +65,7 @@ TEST(Generated, DefaultsAreConstants) {
 }
 
 TEST(Generated, RefusesToWriteWhatNoReaderWouldTake) {
-  EXPECT_EQ(error_of([] {
-              encode(two::nc::Old{.parts = {{.id = 1}, {}}});
-            }),
+  EXPECT_EQ(error_of([] { encode(two::nc::Old{.parts = {{.id = 1}, {}}}); }),
             "field parts[1].id: this required field is missing");
   EXPECT_EQ(error_of([] { encode(All{.number = 1, .word = "a"}); }),
             "field word: number is set too, and the oneof choice can hold only one of them");

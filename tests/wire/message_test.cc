@@ -40,9 +40,7 @@ TEST(Message, RefusesValuesAndFieldsThatDoNotFit) {
   Message old(loaded("two.Old"));
   EXPECT_EQ(error_of([&] { old.set_number(old.field("level"), 3); }),
             "field level: 3 is not a value of two.Level");
-  EXPECT_EQ(error_of([&] {
-              old.set_values(old.field("levels"), std::vector{7, 3});
-            }),
+  EXPECT_EQ(error_of([&] { old.set_values(old.field("levels"), std::vector{7, 3}); }),
             "field levels, index 1: 3 is not a value of two.Level");
   EXPECT_TRUE(error_of([&] {
                 old.set_values(old.field("longs"), std::vector{0.5});

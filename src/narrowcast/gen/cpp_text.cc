@@ -89,8 +89,7 @@ std::string comment_lines(std::string_view text, std::string_view indent) {
     std::string line(text.substr(0, text.find('\n')));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     // A carriage return would end the comment, and a last backslash carry it into the next line.
-    std::ranges::replace_if(
-        line, [](uint8_t byte) { return byte < ' '; }, ' ');
+    std::ranges::replace_if(line, [](uint8_t byte) { return byte < ' '; }, ' ');
     line.erase(line.find_last_not_of(' ') + 1);
     if (line.ends_with('\\') || line.ends_with("?\?/")) line += " .";
     lines += fmt::format("{}//{}{}\n", indent, line.empty() || line[0] == ' ' ? "" : " ", line);

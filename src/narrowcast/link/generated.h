@@ -42,7 +42,8 @@ Input input_from(M message) {
 // The result shares the narrow arrays that `output` has as its own fields. Throws Error if `output`
 // is of another type.
 template <Generated M>
-requires detail::KeepsUnknown<M> M output_as(Message output) {
+  requires detail::KeepsUnknown<M>
+M output_as(Message output) {
   const Layout& layout = output.layout();
   if (layout.name != layout_of<M>().name) {
     throw Error("the output is a " + std::string(layout.name) + ", not a " +

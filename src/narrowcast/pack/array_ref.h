@@ -25,15 +25,16 @@ struct ArrayRef {
       : data(data), dtype(dtype), shape(shape) {}
 
   template <class Range>
-  requires Element<ElementOf<const Range>> ArrayRef(const Range& values)
+    requires Element<ElementOf<const Range>>
+  ArrayRef(const Range& values)
       : data(std::data(values)),
         dtype(dtype_of<ElementOf<const Range>>()),
         shape(std::size(values)) {}
 
   // Throws Error unless `shape` has as many values as `values`.
   template <class Range>
-  requires Element<ElementOf<const Range>> ArrayRef(const Range& values, const Shape& shape)
-      : ArrayRef(values) {
+    requires Element<ElementOf<const Range>>
+  ArrayRef(const Range& values, const Shape& shape) : ArrayRef(values) {
     reshape(shape);
   }
 
@@ -59,8 +60,8 @@ struct MutableArrayRef {
 
   // Not bool, which most bytes are no value of.
   template <class Range>
-  requires(Element<ElementOf<Range>> && !std::is_same_v<ElementOf<Range>, bool>)
-      MutableArrayRef(Range&& values)  // NOLINT(bugprone-forwarding-reference-overload)
+    requires(Element<ElementOf<Range>> && !std::is_same_v<ElementOf<Range>, bool>)
+  MutableArrayRef(Range&& values)  // NOLINT(bugprone-forwarding-reference-overload)
       : data(std::data(values)), dtype(dtype_of<ElementOf<Range>>()), count(std::size(values)) {}
 
   std::byte* bytes_at(uint64_t index) const {

@@ -104,7 +104,7 @@ void view(std::vector<std::byte>&& bytes_that_would_be_gone) = delete;
 
 // Numbers compare by their bits, and unknown fields as bytes.
 template <Generated M>
-requires detail::KeepsUnknown<M>
+  requires detail::KeepsUnknown<M>
 bool operator==(const M& a, const M& b) {
   bool equal = a.unknown_fields == b.unknown_fields;
   const auto compare = [&equal](const Field&, const auto& x, const auto& y) {

@@ -10,7 +10,7 @@ namespace narrowcast {
 namespace {
 
 template <class Entry, class Key>
-const Entry* find_by(std::span<const Entry> entries, Key Entry::*member, Key key) {
+const Entry* find_by(std::span<const Entry> entries, Key Entry::* member, Key key) {
   const auto found = std::ranges::find(entries, key, member);
   return found == entries.end() ? nullptr : &*found;
 }

@@ -72,11 +72,11 @@ class ArraySource {
   ArraySource(const ArrayRef& values) : source_(values) {}
   ArraySource(const PackedView& packed) : source_(packed) {}
   template <class Range>
-  requires Element<ElementOf<const Range>> ArraySource(const Range& values)
-      : source_(ArrayRef(values)) {}
+    requires Element<ElementOf<const Range>>
+  ArraySource(const Range& values) : source_(ArrayRef(values)) {}
   template <class Range>
-  requires Element<ElementOf<const Range>> ArraySource(const Range& values, const Shape& shape)
-      : source_(ArrayRef(values, shape)) {}
+    requires Element<ElementOf<const Range>>
+  ArraySource(const Range& values, const Shape& shape) : source_(ArrayRef(values, shape)) {}
 
   // One of these is null.
   const ArrayRef* values() const { return std::get_if<ArrayRef>(&source_); }

@@ -124,10 +124,9 @@ TEST_F(Gpu, CountsPast32Bits) {
   cuda::Codec codec;
   const cuda::DeviceArray packed = codec.pack({values.get(), DType::kInt8, kCount}, kInt5);
   codec.unpack(packed.view(), {values.get(), DType::kInt8, kCount});
-  EXPECT_THAT(error_of([&] {
-                codec.pack({values.get(), DType::kInt8, kCount}, Format::integer(3, true));
-              }),
-              StartsWith("index 4294968292: 15 is outside"));
+  EXPECT_THAT(
+      error_of([&] { codec.pack({values.get(), DType::kInt8, kCount}, Format::integer(3, true)); }),
+      StartsWith("index 4294968292: 15 is outside"));
 }
 
 TEST_F(Gpu, RemembersTheFirstBadCallUntilItIsChecked) {

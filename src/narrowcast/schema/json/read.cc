@@ -256,9 +256,7 @@ std::vector<JsonArray> arrays_from_json(std::string_view text, const Format& for
     JsonNumbers numbers(field, options);
     within(
         lists, [&] { return name; },
-        [&] {
-          arrays.push_back({std::string(name), numbers.array(lists), numbers.loss()});
-        });
+        [&] { arrays.push_back({std::string(name), numbers.array(lists), numbers.loss()}); });
   };
   placing_errors(text, [&] {
     const JsonDocument document = only_document(text);

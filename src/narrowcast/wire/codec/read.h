@@ -264,8 +264,8 @@ class Reader {
   }
 
   template <class Array>
-  requires std::same_as<Array, PackedArray> || std::same_as<Array, ArrayView> NARROWCAST_INLINE void
-  read(const Field& field, Array& array) {
+    requires std::same_as<Array, PackedArray> || std::same_as<Array, ArrayView>
+  NARROWCAST_INLINE void read(const Field& field, Array& array) {
     const Bytes body = cursor_.delimited(&field);
     pieces_of(array).add(field, {field.number, WireType::kLength, 0, body, record()}, cursor_.end,
                          input_.origin, depth_);

@@ -55,9 +55,7 @@ struct Traits<MapEntry<Key, Value>> {
 };
 
 template <class M>
-concept Generated = requires {
-  Traits<M>::layout;
-};
+concept Generated = requires { Traits<M>::layout; };
 
 namespace detail {
 
@@ -93,9 +91,7 @@ template <class T>
 concept RepeatedSlot = ListSlot<T> || MapSlot<T>;
 
 template <class M>
-concept KeepsUnknown = requires(M& message) {
-  message.unknown_fields;
-};
+concept KeepsUnknown = requires(M& message) { message.unknown_fields; };
 
 // Puts `field`, or one element of it, in front of the path of an error from within.
 [[gnu::cold]] void name_element(Error& error, const Field& field, std::optional<uint64_t> index);

@@ -127,8 +127,7 @@ struct Sizer {
     if (field.label == Label::kRequired) throw_missing(field);
   }
   template <RepeatedSlot T>
-  NARROWCAST_INLINE void operator()(const Field& field,
-                                                                       const T& list) {
+  NARROWCAST_INLINE void operator()(const Field& field, const T& list) {
     if (!list.empty()) others += measure_list(field, list, plan, depth);
   }
   NARROWCAST_INLINE void operator()(const Field& field, const PackedArray& array) {
@@ -200,8 +199,7 @@ struct Emitter {
   }
   NARROWCAST_INLINE void operator()(const Field&, std::monostate) {}
   template <RepeatedSlot T>
-  NARROWCAST_INLINE void operator()(const Field& field,
-                                                                       const T& list) {
+  NARROWCAST_INLINE void operator()(const Field& field, const T& list) {
     if (!list.empty()) out = emit_list(field, list, plan, out);
   }
   NARROWCAST_INLINE void operator()(const Field& field, const PackedArray& array) {

@@ -42,7 +42,7 @@ Mapping Mapping::open(const std::string& path) {
   try {
     const Descriptor file(path == "-" ? dup(STDIN_FILENO)
                                       : ::open(path.c_str(), O_RDONLY | O_CLOEXEC));
-    struct stat status {};
+    struct stat status{};
     if (!file || fstat(file.number(), &status) != 0) throw system_error("open");
     const bool is_mappable =
         S_ISREG(status.st_mode) && status.st_size > 0 && lseek(file.number(), 0, SEEK_CUR) == 0;

@@ -38,8 +38,8 @@ std::string name_beside(const std::string& path) {
 }  // namespace
 
 bool is_standard_output(const std::string& path) {
-  struct stat named {};
-  struct stat output {};
+  struct stat named{};
+  struct stat output{};
   return path == "-" || (stat(path.c_str(), &named) == 0 && fstat(STDOUT_FILENO, &output) == 0 &&
                          named.st_dev == output.st_dev && named.st_ino == output.st_ino);
 }
@@ -66,7 +66,7 @@ OutputFile::~OutputFile() {
 }
 
 void OutputFile::open() {
-  struct stat old {};
+  struct stat old{};
   replaces_ = stat(path_.c_str(), &old) == 0;
   if (!replaces_ && errno != ENOENT && path_ != "-") throw system_error("write");
   if (is_standard_output(path_)) {

@@ -149,7 +149,7 @@ FileWriter FileWriter::live(const std::string& path, const FileSchema& schema) {
   Descriptor file(path == "-"
                       ? dup(STDOUT_FILENO)
                       : open(path.c_str(), O_CREAT | O_WRONLY | O_APPEND | O_CLOEXEC, 0666));
-  struct stat status {};
+  struct stat status{};
   if (!file || fstat(file.number(), &status) != 0) throw system_error("write").in_file(path);
   std::optional<FileReader> old;
   if (path != "-" && S_ISREG(status.st_mode)) {

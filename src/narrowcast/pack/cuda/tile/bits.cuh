@@ -21,7 +21,7 @@ inline constexpr int kWarpSize = 32;
 template <class T>
 inline constexpr int kThreadValues = 64 / sizeof(T);
 template <class T>
-inline constexpr int kTileValues = kWarpSize* kThreadValues<T>;
+inline constexpr int kTileValues = kWarpSize * kThreadValues<T>;
 
 // Shared memory for one warp: a tile, and margins for what lies around it.
 struct alignas(16) TileScratch {
