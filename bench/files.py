@@ -29,7 +29,7 @@ ROWS_AT_ONCE = 256
 def rows_from(first: int, count: int) -> NDArray[np.integer]:
     """Values of 11 bits that depend on both indices."""
     row = np.arange(first, first + count, dtype="u4")[:, None]
-    return (row * 40503 + np.arange(ROW, dtype="u4") * 2654435761) >> 7 & 2047
+    return np.asarray((row * 40503 + np.arange(ROW, dtype="u4") * 2654435761) >> 7 & 2047)
 
 
 def write_source(path: str, rows: int, dtype: str, fortran: bool) -> None:
