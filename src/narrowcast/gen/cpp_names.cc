@@ -16,7 +16,9 @@ class Scope {
  public:
   explicit Scope(std::set<std::string> taken) : taken_(std::move(taken)) {}
 
-  void request(std::string wanted, std::string& name) { requests_.emplace_back(wanted, &name); }
+  void request(std::string wanted, std::string& name) {
+    requests_.emplace_back(std::move(wanted), &name);
+  }
 
   // Names that can stay as they are go first, so that "class" never displaces "class_".
   void grant() {
@@ -46,11 +48,11 @@ const std::set<std::string> kOurNamespaces = {"std", "narrowcast"};
 }  // namespace
 
 std::string namespace_of(const pb::FileDescriptor& file) {
-  const std::string package(file.package());
+  const std::string_view package = file.package();
   std::string path;
   for (size_t begin = 0, end = 0; begin < package.size(); begin = end + 1) {
     end = std::min(package.size(), package.find('.', begin));
-    const std::string part = package.substr(begin, end - begin);
+    const std::string part(package.substr(begin, end - begin));
     const bool is_taken = begin == 0 ? is_global_name(part) : kOurNamespaces.contains(part);
     path += part + (is_taken || is_reserved(part) ? "_::" : "::");
   }
@@ -120,7 +122,8 @@ void Names::name_members(const pb::Descriptor& message) {
   }
   const auto request_alias = [&](const auto* nested) {
     std::string name(nested->name());
-    scope.request(kOurNamespaces.contains(name) ? name + '_' : name, members_[nested]);
+    if (kOurNamespaces.contains(name)) name += '_';
+    scope.request(name, members_[nested]);
   };
   for (int i = 0; i < message.enum_type_count(); ++i) request_alias(message.enum_type(i));
   for (int i = 0; i < message.nested_type_count(); ++i) request_alias(message.nested_type(i));

@@ -221,7 +221,7 @@ void write_npz(std::span<const ArrayStream> arrays, OutputFile& file) {
     add_member(archive.get(), array.name, members.emplace_back(array, failure).create());
   }
   if (zip_close(archive.get()) == 0) {
-    static_cast<void>(archive.release());
+    std::ignore = archive.release();
   } else if (!failure) {
     throw Error(zip_strerror(archive.get())).in_file(file.path());
   }

@@ -22,7 +22,7 @@ MutableBytes take(MutableBytes buffer, size_t size, const char* what) {
                           buffer.size()));
 }
 
-const Format& checked(const Format& format, const PackOptions& options) {
+Format checked(const Format& format, const PackOptions& options) {
   validate(format);
   if (format.is_mx() && options.encoding == Encoding::kVarint) {
     throw Error(fmt::format("{} is stored dense only, not as varints", to_string(format)));

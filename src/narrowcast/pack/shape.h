@@ -23,7 +23,7 @@ class Shape {
   explicit Shape(std::span<const uint64_t> extents);
 
   Shape(const Shape& other) { *this = other; }
-  Shape& operator=(const Shape& other) {
+  Shape& operator=(const Shape& other) {  // NOLINT(bugprone-unhandled-self-assignment): harmless
     count_ = other.count_;
     rank_ = other.rank_;
     for (size_t axis = 0; axis < rank_; ++axis) extents_[axis] = other.extents_[axis];

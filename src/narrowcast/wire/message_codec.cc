@@ -26,7 +26,7 @@ void read_fields(const Layout& layout, Message& message, Bytes body, const Input
       continue;
     }
     const Field& field = *found;
-    const auto read_into = [&]<class T>(T) {
+    const auto read_into = [&]<class T>(const T&) {
       reader(field, DynamicAccess::engage<T>(message, field));
     };
     if (field.is_array()) {

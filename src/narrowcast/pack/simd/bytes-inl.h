@@ -128,7 +128,7 @@ class LaneRotate {
 
   // What the constructor takes for a lane.
   static constexpr T operand(int count) {
-    return static_cast<T>(kBits == 16 && !NARROWCAST_VBMI2 ? 1 << count : count);
+    return static_cast<T>(kBits != 16 || NARROWCAST_VBMI2 ? count : 1 << count);
   }
 
   LaneRotate() = default;
