@@ -7,9 +7,10 @@ add_executable(ncast
   compile.cc inspect.cc pack.cc send.cc type.cc unpack.cc)
 target_link_libraries(ncast PRIVATE
   narrowcast::gen narrowcast::io narrowcast::link CLI11::CLI11 fmt::fmt)
-# Parsing a command line takes no time, but optimising the parser does.
+# Parsing a command line takes no time, but optimising the parser does. With -O0, the linker would
+# give the whole program this file's unoptimised copies of std::string and the like.
 set_source_files_properties(command.cc PROPERTIES
-  COMPILE_OPTIONS -O0
+  COMPILE_OPTIONS -O1
   COMPILE_DEFINITIONS NARROWCAST_VERSION="${PROJECT_VERSION}")
 
 add_executable(narrowcast::ncast ALIAS ncast)
