@@ -34,6 +34,9 @@ class ProgramTest(unittest.TestCase):
     def report(self, line):
         return json.loads(self.run_ncast(line + " --json").stdout)
 
+    def unpack_json(self, options):
+        return json.loads(self.run_ncast(f"unpack {options} -o - --to json").stdout)
+
     def refuse(self, line, *phrases, status=1, **options):
         """The command fails with these words, and leaves the folder as it was."""
         before = {path: path.read_bytes() for path in Path().iterdir() if path.is_file()}
