@@ -112,6 +112,10 @@ class BadPackedFileTest(ProgramTest):
         self.refuse_file("x.ncast", damaged, place, "checksum")
         self.run_ncast("inspect x.ncast --no-verify")
 
+    def test_what_is_not_packed(self):
+        self.refuse_file("x.json", b'{"name": 1}', "neither a .ncast file nor")
+        self.refuse("unpack - -o y.npz", "empty", input=b"")
+
     def test_a_cut_off_file(self):
         file = Writer().array(b"a", INT4, [2], b"\x21").array(b"b", INT4, [200], bytes(100))
         cut = file.payload_offset + 50

@@ -37,6 +37,18 @@ class OutputTest(ProgramTest):
         self.run_ncast("unpack good.ncast -o y.npy", -signal.SIGXFSZ, preexec_fn=die_when_writing)
         self.assertFalse(Path("y.npy").exists())
 
+    def test_a_file_name_that_is_not_utf8_names_no_array(self):
+        name = os.fsdecode(b"h\xf6he.npy")
+        os.rename("x.npy", name)
+        self.refuse(f"pack {name} --field {name} --type int8 -o x.ncast", "UTF-8")
+        report = self.report(f"pack {name} --type int8 -o x.ncast")
+        self.assertEqual(report["fields"][0]["name"], "values")
+
+    def test_the_report_compares_with_the_chosen_arrays_inflated(self):
+        np.savez_compressed("x.npz", a=self.array, b=self.array)
+        report = self.report("pack x.npz --field a --type int8 -o x.ncast")
+        self.assertEqual(report["input_bytes"], Path("x.npy").stat().st_size)
+
     def test_the_output_may_be_the_input(self):
         self.run_ncast("pack x.npy --type int8 -o x.npy --to ncast")
         self.run_ncast("unpack x.npy -o x.npy")

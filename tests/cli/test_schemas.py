@@ -17,9 +17,6 @@ class SchemaTest(ProgramTest):
         Path("x.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
         self.run_ncast(f"pack x.jsonl {TILE} -o x.ncast")
 
-    def unpack_json(self, options):
-        return json.loads(self.run_ncast(f"unpack {options} -o - --to json").stdout)
-
     def test_arrays_go_to_fields_by_name_and_back(self):
         arrays = {
             "name": np.array("Zürich 🏔"),
@@ -98,6 +95,93 @@ class SchemaTest(ProgramTest):
     def test_a_field_that_some_records_lack_makes_no_column(self):
         self.pack_lines([{"ship": 1}, {}])
         self.refuse("unpack x.ncast -o y.npz", "field ship", "1 of the 2")
+
+    def test_joining_arrays_of_different_lengths_warns(self):
+        for second, warns in [([3, 4], False), ([3], True), ([], True)]:
+            self.pack_lines([{"elevation": [1, 2]}, {"elevation": second}])
+            warning = self.run_ncast("unpack x.ncast -o y.npz").stderr
+            self.assertEqual("elevation: its length differs" in warning, warns, warning)
+
+    def test_an_error_names_its_record(self):
+        self.pack_lines([{"ids": [1]}, {"ids": [2, 300]}])
+        self.refuse("unpack x.ncast --dtype int8 -o y.npz", "field records[1].ids, index 1")
+
+    def test_bytes_count_as_an_array_when_there_is_room_for_one(self):
+        self.pack_lines([{"ids": [3], "tag": "AAEC"}])
+        self.refuse("unpack x.ncast -o y.npy", "(ids, tag)")
+        self.pack_lines([{"tag": "AAEC"}])
+        self.run_ncast("unpack x.ncast -o y.npy")
+        self.assert_same(np.load("y.npy"), np.array([0, 1, 2], "u1"))
+
+    def test_an_ordinary_field_reports_a_value_that_changed(self):
+        Path("m.proto").write_text(
+            "message M { repeated float f = 1; repeated int32 i = 2; optional float one = 3;"
+            " repeated int64 kept = 4; }"
+        )
+        fields = {"f": [1e-60], "i": [2**31 + 4], "one": 2**24 + 1, "kept": [2**60 + 1]}
+        np.savez("x.npz", **fields)
+        Path("x.json").write_text(json.dumps(fields))
+        for source in ["x.npz", "x.json"]:
+            line = f"pack {source} --schema m.proto --overflow saturate -o x.pb"
+            errors = {field["name"]: field["max_error"] for field in self.report(line)["fields"]}
+            self.assertEqual(errors, {"f": 1e-60, "i": 5, "one": 1})
+            self.assertIn("f: every value became zero", self.run_ncast(line).stderr)
+            self.refuse(line + " --max-error 4", "field i, index 0")
+
+    def test_a_shape_that_is_lost_warns(self):
+        Path("m.proto").write_text("message M { repeated string s = 1; repeated int32 i = 2; }")
+        np.savez("x.npz", s=[["a"], ["b"]], i=[[1, 2, 3]])
+        warnings = self.run_ncast("pack x.npz --schema m.proto -o x.pb").stderr
+        self.assertIn("shape 2 x 1 is not kept", warnings)
+        self.assertIn("shape 1 x 3 is not kept", warnings)
+
+    def test_a_message_is_packed_under_any_name(self):
+        message = b"\x0a\x02ab"
+        for name in ["x.binpb", "x.onnx"]:
+            Path(name).write_bytes(message)
+            self.run_ncast(f"pack {name} {TILE} -o x.ncast")
+            self.assertEqual(self.unpack_json("x.ncast"), {"name": "ab"})
+        self.run_ncast(f"pack - {TILE} -o x.ncast", input=message)
+        for other in [b"", b"\x78\x01", b"\xff"]:
+            self.refuse(f"pack - {TILE} -o x.ncast", "--dtype", input=other)
+        self.refuse(f"pack x.binpb {TILE} --field ids -o x.ncast", "--field", status=2)
+        self.refuse("pack x.binpb --type int8 -o x.ncast", "--schema", status=2)
+
+    def test_no_message_makes_no_pb_file(self):
+        self.refuse(f"pack - {TILE} -o x.pb", "no message", input=b"[]")
+
+    def test_the_only_outer_message_needs_no_naming(self):
+        self.run_ncast("pack - --schema survey.proto -o x.ncast", input=b"{}")
+        self.assertEqual(self.report("inspect x.ncast")["message"], "survey.Tile")
+        Path("m.proto").write_text("message A {} message AB {}")
+        self.refuse("pack - --schema m.proto -o x.ncast", "A, AB", status=2, input=b"{}")
+
+    def test_common_slips_in_text_files_are_named(self):
+        for text, phrase in [
+            (b'{"weights": [1, NaN]}', "in quotes (line 1, column 17)"),
+            (b'{"weights": [-Infinity]}', "in quotes"),
+            (b'{"ids": [1, ]}', "no comma"),
+            (b"// tile\n{}", "no comments"),
+            ("{}".encode("utf-16"), "UTF-16"),
+        ]:
+            Path("x.json").write_bytes(text)
+            self.refuse(f"pack x.json {TILE} -o x.pb", phrase)
+        for text, phrase in [
+            (b'edition = "2023";', "ncast: m.proto:1:1: editions are not supported"),
+            ("message\u00a0M {}".encode(), "only ASCII"),
+            ("message M {}".encode("utf-16"), "UTF-8"),
+        ]:
+            Path("m.proto").write_bytes(text)
+            self.refuse("compile m.proto", phrase)
+
+    def test_text_files_may_come_from_windows(self):
+        for name, text in [
+            ("m.proto", Path("survey.proto").read_text()),
+            ("X.JSON", '{\n"ship": 1}'),
+        ]:
+            Path(name).write_text(text, encoding="utf-8-sig", newline="\r\n")
+        self.run_ncast("pack X.JSON --schema m.proto -o x.ncast")
+        self.assertEqual(self.unpack_json("x.ncast"), {"ship": 1})
 
     def test_recover_reads_the_complete_records(self):
         records = [{"elevation": [i] * 50} for i in range(4)]

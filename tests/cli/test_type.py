@@ -54,3 +54,6 @@ class TypeTest(ProgramTest):
         ]:
             with self.subTest(line):
                 self.refuse(line, status=2)
+
+    def test_a_c_style_name_gets_a_hint(self):
+        self.refuse("type uint12", "ap_uint<12>", status=2)

@@ -75,9 +75,9 @@ void Columns::add_message(const Message& message, const std::string& prefix,
 void Columns::add_field(const Message& message, const Field& field, const std::string& name,
                         const std::vector<uint32_t>& path) {
   if (field.type == FieldType::kString) return add_strings(message, field, name);
-  const bool is_ragged =
+  const bool is_many_bytes =
       field.type == FieldType::kBytes && (field.is_repeated() || record_count_ > 1);
-  if (field.type == FieldType::kMessage || is_ragged) {
+  if (field.type == FieldType::kMessage || is_many_bytes) {
     if (message.has(field)) left_out_.insert(name);
     return;
   }
@@ -90,16 +90,19 @@ void Columns::add_field(const Message& message, const Field& field, const std::s
   add_values(field, std::move(values));
 }
 
-Columns::Column& Columns::column(const std::string& name, const Field& field) {
+Columns::Column& Columns::column(const std::string& name, const Field& field, uint64_t count) {
   const auto [entry, is_new] = indices_.try_emplace(name, columns_.size());
   if (is_new) columns_.push_back({.stream = {{.name = name}}, .field = &field});
   Column& found = columns_[entry->second];
   ++found.records;
+  found.is_ragged |= !is_new && count != found.last_count;
+  found.last_count = count;
   return found;
 }
 
 void Columns::add_strings(const Message& message, const Field& field, const std::string& name) {
-  std::vector<std::string>& strings = column(name, field).strings;
+  std::vector<std::string>& strings =
+      column(name, field, field.is_repeated() ? message.size(field) : 1).strings;
   const auto add = [&](std::string_view text) {
     if (detail::utf8_prefix(text) != text.size())
       throw Error("the string is not UTF-8").in_field(name);
@@ -110,17 +113,16 @@ void Columns::add_strings(const Message& message, const Field& field, const std:
 }
 
 void Columns::add_values(const Field& field, io::ArrayStream values) {
-  Column& target = column(values.name, field);
+  Column& target = column(values.name, field, values.shape.count());
   Stream& stream = target.stream;
   if (record_count_ == 1) {
-    stream = {std::move(values), field.is_repeated()};
+    stream = {std::move(values)};
     return;
   }
   try {
     const bool is_first = stream.shape.count() == 0;
     stream.shape = joined_shape(stream, values);
     if (is_first) stream.type = values.type;
-    stream.is_list = field.is_repeated();
   } catch (Error& error) {
     error.in_field(values.name);
     throw;
@@ -148,6 +150,8 @@ std::vector<Columns::Stream> Columns::finish() {
         return std::exchange(is_taken, true) ? Bytes() : all.bytes();
       };
     }
+    stream.is_list = field.type == FieldType::kBytes || (field.is_repeated() && !field.is_text());
+    stream.is_ragged = column.is_ragged || column.records != record_count_;
   }
   return streams;
 }

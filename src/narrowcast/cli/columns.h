@@ -26,7 +26,8 @@ class Columns {
   void add(const FileRecord& record);
 
   struct Stream : io::ArrayStream {
-    bool is_list = false;  // a repeated field of numbers
+    bool is_list = false;    // repeated numbers, or bytes
+    bool is_ragged = false;  // joined from records that have different counts
   };
   std::vector<Stream> finish();
 
@@ -38,6 +39,8 @@ class Columns {
     Stream stream;
     const Field* field = nullptr;
     uint64_t records = 0;
+    uint64_t last_count = 0;
+    bool is_ragged = false;
     Spool joined{size_t{1} << 20};
     std::vector<std::string> strings;
   };
@@ -45,7 +48,8 @@ class Columns {
   void add_message(const Message& message, const std::string& prefix, std::vector<uint32_t>& path);
   void add_field(const Message& message, const Field& field, const std::string& name,
                  const std::vector<uint32_t>& path);
-  Column& column(const std::string& name, const Field& field);
+  // Notes that one more record has `count` items of it.
+  Column& column(const std::string& name, const Field& field, uint64_t count);
   void add_strings(const Message& message, const Field& field, const std::string& name);
   void add_values(const Field& field, io::ArrayStream values);
 

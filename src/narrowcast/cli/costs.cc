@@ -27,7 +27,7 @@ Format type_that_fits(const Format& format, double largest) {
 
 void warn_of_ruin(const Cost& cost) {
   const Loss& loss = cost.loss;
-  const char* or_scale = cost.format.is_scaled() ? "" : ", as does a scaled type (--scale array)";
+  const char* or_scale = cost.format.is_scaled() ? "" : ", as does a scaled type";
   if (loss.nonzero != 0 && loss.flushed == loss.nonzero) {
     // Each value is its own error.
     warn(fmt::format("{}: every value became zero in {}; {} fits them{}", cost.name,
@@ -42,7 +42,7 @@ void warn_of_ruin(const Cost& cost) {
 void print_json(const PackSummary& summary, std::FILE* out) {
   std::vector<Json> fields;
   fields.reserve(summary.costs.size());
-  for (const auto& [name, format, loss, shape] : summary.costs) {
+  for (const auto& [name, format, loss, shape, is_ordinary] : summary.costs) {
     fields.push_back(Json::object({{"name", name},
                                    {"type", describe(format)},
                                    {"count", loss.count},
@@ -61,7 +61,7 @@ void print_json(const PackSummary& summary, std::FILE* out) {
 void print_text(const PackSummary& summary, std::FILE* out) {
   std::vector<Row> rows = {
       {"field", "type", "values", "largest error", "signal to noise", "flushed to zero"}};
-  for (const auto& [name, format, loss, shape] : summary.costs) {
+  for (const auto& [name, format, loss, shape, is_ordinary] : summary.costs) {
     rows.push_back(
         {name, describe(format), shape ? to_string(*shape) : std::to_string(loss.count),
          fmt::format("{:.3g}", loss.max_error),
@@ -75,7 +75,15 @@ void print_text(const PackSummary& summary, std::FILE* out) {
 
 }  // namespace
 
-void report(const PackSummary& summary, bool as_json, std::FILE* out) {
+Cost Cost::of(std::string name, const Field& field) {
+  return {.name = std::move(name),
+          .format = field.format,
+          .is_ordinary = field.type != FieldType::kNarrow && !field.is_array()};
+}
+
+void report(PackSummary summary, bool as_json, std::FILE* out) {
+  std::erase_if(summary.costs,
+                [](const Cost& cost) { return cost.is_ordinary && cost.loss.max_error == 0; });
   as_json ? print_json(summary, out) : print_text(summary, out);
   for (const Cost& cost : summary.costs) warn_of_ruin(cost);
 }

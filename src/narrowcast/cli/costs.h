@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "narrowcast/pack/loss.h"
+#include "narrowcast/wire/layout.h"
 
 namespace narrowcast::cli {
 
@@ -16,6 +17,9 @@ struct Cost {
   Format format;
   Loss loss;
   std::optional<Shape> shape;  // unless the values came from several places
+  bool is_ordinary = false;    // of one of protobuf's own types: reported only if a value changed
+
+  static Cost of(std::string name, const Field& field);
 };
 
 struct PackSummary {
@@ -26,6 +30,6 @@ struct PackSummary {
 };
 
 // Also warns of each field whose values did not survive.
-void report(const PackSummary& summary, bool as_json, std::FILE* out);
+void report(PackSummary summary, bool as_json, std::FILE* out);
 
 }  // namespace narrowcast::cli

@@ -6,6 +6,8 @@
 #include <algorithm>
 #include <cctype>
 
+#include "narrowcast/number/text.h"
+
 namespace narrowcast::cli {
 
 void SchemaOptions::declare(std::vector<Argument>& arguments) {
@@ -25,7 +27,14 @@ std::optional<MessageType> SchemaOptions::load() const {
     return MessageType{schema, from_argument([&] { return &schema.layout(message); })};
   }
   const std::vector<const Layout*> layouts = schema.messages();
-  if (layouts.size() == 1) return MessageType{schema, layouts[0]};
+  // Messages that are declared within the only other one are its parts.
+  const auto is_part = [&](const Layout* layout) {
+    return layout->name.starts_with(std::string(layouts[0]->name) + ".");
+  };
+  if (!layouts.empty() && std::all_of(layouts.begin() + 1, layouts.end(), is_part)) {
+    return MessageType{schema, layouts[0]};
+  }
+  if (layouts.empty()) throw UsageError(path + " declares no message");
   std::vector<std::string_view> names;
   names.reserve(layouts.size());
   for (const Layout* layout : layouts) names.push_back(layout->name);
@@ -48,12 +57,22 @@ std::optional<Overflow> OverflowOption::value() const {
   return name == "saturate" ? Overflow::kSaturate : Overflow::kNative;
 }
 
+Format parse_type(const std::string& text) try {
+  return parse_format(text);
+} catch (const Error& error) {
+  const size_t digits = text.find_last_not_of("0123456789") + 1;
+  const std::string stem = text.substr(0, digits);
+  if (digits == text.size() || (stem != "int" && stem != "uint")) throw UsageError(error.what());
+  throw UsageError(fmt::format("\"{}\" is not a narrow type; did you mean 'ap_{}<{}>'?", text, stem,
+                               text.substr(digits)));
+}
+
 std::string extension_of(std::string_view path) {
   const size_t dot = path.find_last_of("./");
   if (dot == std::string_view::npos || path[dot] != '.') return "";
   std::string extension(path.substr(dot + 1));
   for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
+  return extension == "binpb" ? "pb" : extension;
 }
 
 void OutputOptions::declare(std::vector<Argument>& arguments,
@@ -72,7 +91,6 @@ std::string OutputOptions::format(const std::vector<std::string>& formats) const
   if (path.empty()) throw UsageError("--output needs a name");
   if (!to.empty()) return to;
   std::string extension = extension_of(path);
-  if (extension == "binpb") extension = "pb";
   if (extension == "bin") extension = "raw";
   if (extension.empty() || std::ranges::count(formats, extension) != 0) return extension;
   throw UsageError(fmt::format("cannot tell what to write to {}; end its name in .{}, or give --to",

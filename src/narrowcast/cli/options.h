@@ -56,7 +56,10 @@ struct OverflowOption {
   std::optional<Overflow> value() const;
 };
 
-// In lower case and without the dot; empty if there is none.
+// A type on the command line. Throws UsageError.
+Format parse_type(const std::string& text);
+
+// In lower case and without the dot; empty if there is none. Protobuf's "binpb" is "pb".
 std::string extension_of(std::string_view path);
 
 // -o, and --to for a name that does not tell the format.

@@ -11,6 +11,7 @@
 #include "narrowcast/io/array_file.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/schema/json/json.h"
+#include "narrowcast/wire/codec/text.h"
 #include "narrowcast/wire/file/reader.h"
 
 namespace narrowcast::cli {
@@ -35,7 +36,8 @@ std::vector<int64_t> parse_extents(std::string_view text) {
 std::string stem_of(const std::string& path) {
   if (path == "-" || path.starts_with("/dev/")) return "values";
   const std::string name = path.substr(path.rfind('/') + 1);
-  return name.substr(0, name.rfind('.'));
+  const std::string stem = name.substr(0, name.rfind('.'));
+  return stem.empty() || detail::utf8_prefix(stem) != stem.size() ? "values" : stem;
 }
 
 bool looks_like_json(const std::string& path, Bytes bytes) {
@@ -45,13 +47,20 @@ bool looks_like_json(const std::string& path, Bytes bytes) {
          (first != std::string_view::npos && (text[first] == '{' || text[first] == '['));
 }
 
+// Other data may parse as protobuf by chance, but hardly with the schema's own fields alone.
+bool is_known_message(const Layout& layout, Bytes bytes) try {
+  return !bytes.empty() && decode(layout, bytes).unknown_fields.empty();
+} catch (const Error&) {
+  return false;
+}
+
 class PackCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
     std::vector<Argument> arguments = {
         {.names = "INPUT",
          .target = &input_path_,
-         .help = "A .npy, .npz, .json, .jsonl, .pb or raw file, or - for standard input",
+         .help = "A .npy, .npz, JSON, protobuf or raw file, or - for standard input",
          .required = true},
         {"--type", &type_, "The type of every array, such as 'ap_uint<11>'", "TYPE"},
         {.names = "--scale",
@@ -92,11 +101,11 @@ class PackCommand : public Command {
 
     input_ = Mapping::open(input_path_);
     std::FILE* report_to = is_standard_output(output_.path) ? stderr : stdout;
-    file_ = writes_pb ? PackedOutput::pb(output_.path)
+    file_ = writes_pb ? PackedOutput::pb(output_.path, message_type_.has_value())
                       : PackedOutput::ncast(output_.path, message_type_);
-    reading(input_path_, [&] { pack_input(raw); });
     summary_.output = output_.path;
     summary_.input_bytes = input_.bytes().size();
+    reading(input_path_, [&] { pack_input(raw); });
     summary_.output_bytes = file_->finish();
     report(summary_, json_, report_to);
   }
@@ -109,7 +118,7 @@ class PackCommand : public Command {
         throw UsageError("--scale, --block and --offset need --type; a schema has its own");
       return;
     }
-    format_ = from_argument([&] { return parse_format(type_); });
+    format_ = parse_type(type_);
     if (!is_scaled) return;
     if (format_.is_mx()) throw UsageError(type_ + " brings its own scales, and takes no others");
     if (!scale_.empty() && (scale_ == "block") != block_.has_value()) {
@@ -151,13 +160,24 @@ class PackCommand : public Command {
       return pack_arrays(io::list_arrays(input_));
     }
     if (is_ncast(bytes)) throw Error("the file is packed already; unpack it first");
-    if (message_type_ && extension_of(input_path_) == "pb") {
-      return file_->add_record(decode(*message_type_->layout, bytes, {input_.owner()}));
+    if (extension_of(input_path_) == "pb") return pack_message();
+    if (looks_like_json(input_path_, bytes)) {
+      return message_type_ ? pack_json_messages() : pack_json_arrays();
     }
-    if (!looks_like_json(input_path_, bytes)) {
-      throw Error("this is not .npy, .npz or JSON; for raw values, give their type with --dtype");
+    if (!message_type_ || !is_known_message(*message_type_->layout, bytes)) {
+      throw Error(fmt::format(
+          "this is not {}; for raw values, give their type with --dtype",
+          message_type_ ? ".npy, .npz, JSON or a message of the schema" : ".npy, .npz or JSON"));
     }
-    message_type_ ? pack_json_messages() : pack_json_arrays();
+    pack_message();
+  }
+
+  void pack_message() {
+    if (!message_type_) throw UsageError("a .pb file takes --schema, not --type");
+    if (!fields_.empty() || !encoding_.empty()) {
+      throw UsageError("a protobuf message is stored as it is, and takes no --field or --encoding");
+    }
+    file_->add_record(decode(*message_type_->layout, input_.bytes(), {input_.owner()}));
   }
 
   std::string name_for_unnamed() const {
@@ -183,9 +203,10 @@ class PackCommand : public Command {
 
   void pack_arrays(const std::vector<io::ArrayEntry>& all) {
     const std::vector<io::ArrayEntry> entries = chosen(all);
-    uint64_t total_bytes = 0;
-    for (const io::ArrayEntry& entry : entries) total_bytes += entry.size_bytes;
-    Progress progress("packing", total_bytes);
+    // An archive's own size would count other arrays, and these as they are compressed.
+    summary_.input_bytes = 0;
+    for (const io::ArrayEntry& entry : entries) summary_.input_bytes += entry.size_bytes;
+    Progress progress("packing", summary_.input_bytes);
     std::optional<RecordBuilder> builder;
     if (message_type_) builder.emplace(*message_type_->layout, options_, *file_);
     for (const io::ArrayEntry& entry : entries) {
@@ -238,7 +259,7 @@ class PackCommand : public Command {
       const auto [row, is_new] = rows.try_emplace(&field, summary_.costs.size());
       if (is_new) {
         const std::string prefix = &owner == &root ? "" : std::string(owner.name) + ".";
-        summary_.costs.push_back({prefix + std::string(field.name), field.format});
+        summary_.costs.push_back(Cost::of(prefix + std::string(field.name), field));
       }
       summary_.costs[row->second].loss.append(loss);
     };

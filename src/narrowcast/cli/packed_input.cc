@@ -69,6 +69,19 @@ std::vector<InputArray> arrays_of_bare_message(const Mapping& file) {
   return arrays;
 }
 
+// Protobuf has no magic, and no bytes at all are a message too; but more often they mean that the
+// command before the pipe has failed.
+void require_message(Bytes bytes, bool has_schema) {
+  if (bytes.empty()) throw Error("the input is empty");
+  if (has_schema) return;  // whose errors can name a field
+  try {
+    for (Bytes rest = bytes; !rest.empty();) take_record(rest, bytes.data());
+  } catch (const Error& error) {
+    throw Error(
+        fmt::format("this is neither a .ncast file nor a protobuf message ({})", error.what()));
+  }
+}
+
 FileReader open_reader(const Mapping& file, const std::string& path, bool recover) {
   FileReader reader = FileReader::recover(file, path);
   if (!reader.fault()) return reader;
@@ -107,6 +120,9 @@ PackedInput::PackedInput(const std::string& path, const SchemaOptions& schema, b
     if (io::is_array_file(file_.bytes()))
       throw Error("the file is not packed; ncast pack does that").in_file(path);
     if (recover) throw UsageError("--recover needs a .ncast file: a .pb file is only one message");
+    if (extension_of(path) != "pb") {
+      reading(path, [&] { require_message(file_.bytes(), message_type_.has_value()); });
+    }
     return;
   }
   reader_ = open_reader(file_, path, recover);
@@ -132,8 +148,20 @@ uint64_t PackedInput::record_count() const {
 }
 
 void PackedInput::for_each_record(const std::function<void(const FileRecord&)>& visit) const {
-  if (reader_) return reader_->for_each_record(visit);
-  if (message_type_) visit({.message = file_.bytes(), .file = file_});
+  if (!reader_) {
+    if (message_type_) visit({.message = file_.bytes(), .file = file_});
+    return;
+  }
+  reader_->for_each_record([&](const FileRecord& record) {
+    try {
+      visit(record);
+    } catch (Error& error) {
+      if (record_count() > 1 && error.file().empty()) {
+        error.in_field(fmt::format("records[{}]", record.index));
+      }
+      throw;
+    }
+  });
 }
 
 }  // namespace narrowcast::cli

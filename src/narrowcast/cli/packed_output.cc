@@ -33,7 +33,8 @@ class NcastOutput : public PackedOutput {
 
 class PbOutput : public PackedOutput {
  public:
-  explicit PbOutput(const std::string& path) : file_(path) {}
+  PbOutput(const std::string& path, bool takes_record)
+      : file_(path), awaits_record_(takes_record) {}
 
   void add_array(const std::string& /*name*/, const PackedArray& array) override {
     require_room(array.size_bytes());
@@ -55,7 +56,7 @@ class PbOutput : public PackedOutput {
   }
 
   void add_record(const Message& message) override {
-    if (std::exchange(has_record_, true)) {
+    if (!std::exchange(awaits_record_, false)) {
       throw Error("there are several messages, and a .pb file holds one; write .ncast");
     }
     file_.write(encode(message));
@@ -78,7 +79,10 @@ class PbOutput : public PackedOutput {
   }
 
   uint64_t finish() override {
-    if (!has_record_ && last_number_ > 1) {
+    if (awaits_record_) {
+      throw Error("there is no message, and a .pb file holds one").in_file(file_.path());
+    }
+    if (last_number_ > 1) {
       warn(fmt::format("a .pb file has no names: the arrays are its fields 1 to {}", last_number_));
     }
     file_.commit();
@@ -94,7 +98,7 @@ class PbOutput : public PackedOutput {
   OutputFile file_;
   uint32_t last_number_ = 0;
   uint64_t reserved_ = 0;
-  bool has_record_ = false;
+  bool awaits_record_;
 };
 
 }  // namespace
@@ -106,8 +110,8 @@ std::unique_ptr<PackedOutput> PackedOutput::ncast(const std::string& path,
   return std::make_unique<NcastOutput>(path, schema);
 }
 
-std::unique_ptr<PackedOutput> PackedOutput::pb(const std::string& path) {
-  return std::make_unique<PbOutput>(path);
+std::unique_ptr<PackedOutput> PackedOutput::pb(const std::string& path, bool takes_record) {
+  return std::make_unique<PbOutput>(path, takes_record);
 }
 
 }  // namespace narrowcast::cli

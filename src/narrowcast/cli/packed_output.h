@@ -18,8 +18,8 @@ class PackedOutput {
  public:
   static std::unique_ptr<PackedOutput> ncast(const std::string& path,
                                              const std::optional<MessageType>& type);
-  // Named arrays become the fields 1, 2, 3 and so on.
-  static std::unique_ptr<PackedOutput> pb(const std::string& path);
+  // It takes one record, or else named arrays, which become the fields 1, 2, 3 and so on.
+  static std::unique_ptr<PackedOutput> pb(const std::string& path, bool takes_record);
 
   virtual ~PackedOutput() = default;
 

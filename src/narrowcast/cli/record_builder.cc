@@ -24,15 +24,27 @@ void require_one(uint64_t count) {
   if (count != 1) throw Error(fmt::format("the field takes one value, not {}", count));
 }
 
+Error mismatch(const Field& field, const io::Array& array) {
+  return Error(
+      fmt::format("the field is {}, and the array {}", type_name(field), to_string(array.type())));
+}
+
+void warn_if_flattened(const Field& field, std::span<const uint64_t> extents) {
+  if (extents.size() <= 1 || !field.is_repeated()) return;
+  warn(fmt::format("{}: repeated {} is flat, so the shape {} is not kept", field.name,
+                   type_name(field), to_string(Shape(extents))));
+}
+
 void set_text(Message& owner, const Field& field, const io::Array& array) {
+  const Shape& shape = array.values.shape;
   std::vector<std::string> strings;
   if (array.kind == Kind::kText) {
     strings = io::strings_of(array);
+    warn_if_flattened(field, shape.extents().first(shape.rank() - 1));
   } else if (field.type == FieldType::kBytes && array.type() == io::ItemType{DType::kUint8}) {
-    strings.emplace_back(text_of({array.values.bytes_at(0), array.values.count()}));
+    strings.emplace_back(text_of({array.values.bytes_at(0), shape.count()}));
   } else {
-    throw Error(fmt::format("the field is {}, and the array {}", type_name(field),
-                            to_string(array.type())));
+    throw mismatch(field, array);
   }
   if (!field.is_repeated()) require_one(strings.size());
   for (std::string& text : strings) {
@@ -41,7 +53,7 @@ void set_text(Message& owner, const Field& field, const io::Array& array) {
   }
 }
 
-void set_numbers(Message& owner, const Field& field, const ArrayRef& values,
+Loss set_numbers(Message& owner, const Field& field, const ArrayRef& values,
                  const EncodeOptions& options) {
   const uint64_t least_bytes = field.wire_type() == WireType::kVarint ? 1 : field.format.width / 8;
   if (values.count() * least_bytes > kMaxMessageBytes) {
@@ -50,11 +62,12 @@ void set_numbers(Message& owner, const Field& field, const ArrayRef& values,
                     "ap_int<32> in place of {} has no limit in a .ncast file",
                     type_name(field)));
   }
-  if (values.shape.rank() > 1) {
-    warn(fmt::format("{}: repeated {} is flat, so the shape {} is not kept", field.name,
-                     type_name(field), to_string(values.shape)));
-  }
+  warn_if_flattened(field, values.shape.extents());
   owner.set_values(field, values, options);
+  const ArrayRef stored = owner.numbers(field);
+  const Bytes bytes(stored.bytes_at(0), stored.bytes_at(stored.count()));
+  return measure_loss(values, PackedView(format_of(stored.dtype), values.shape, {.payload = bytes}),
+                      options.threads);
 }
 
 }  // namespace
@@ -89,12 +102,11 @@ std::optional<Cost> RecordBuilder::add(const std::string& name, const io::Array&
     set_text(*owner, *field, array);
     return std::nullopt;
   }
-  if (field->type == FieldType::kMessage || array.kind == Kind::kText) {
-    throw Error(fmt::format("the field is {}, and the array {}", type_name(*field),
-                            to_string(array.type())));
-  }
+  if (field->type == FieldType::kMessage || array.kind == Kind::kText)
+    throw mismatch(*field, array);
   const PackOptions options = pack_options(*field, options_);
-  Cost cost{name, field->format, {}, array.values.shape};
+  Cost cost = Cost::of(name, *field);
+  cost.shape = array.values.shape;
   if (field->is_array()) {
     header.format = field->format;
     std::optional<PackedArray> for_record;
@@ -103,14 +115,14 @@ std::optional<Cost> RecordBuilder::add(const std::string& name, const io::Array&
     return cost;
   }
   if (field->is_repeated()) {
-    set_numbers(*owner, *field, array.values, options_);
-    return std::nullopt;
+    cost.loss = set_numbers(*owner, *field, array.values, options_);
+    return cost;
   }
   require_one(array.values.count());
   const PackedArray one = pack(array.values, field->format, options);
   owner->set_code(*field, one.code(0));
   cost.loss = measure_loss(array.values, one);
-  return field->type == FieldType::kNarrow ? std::optional(cost) : std::nullopt;
+  return cost;
 } catch (Error& error) {
   if (error.field().empty() && error.file().empty()) error.in_field(name);
   throw;

@@ -18,7 +18,7 @@ class RecordBuilder {
   RecordBuilder(const Layout& layout, const EncodeOptions& options, PackedOutput& output)
       : record_(layout), options_(options), output_(output) {}
 
-  // `name` may lead through messages: "header.zoom". Returns the cost if the field is narrow.
+  // `name` may lead through messages: "header.zoom". Text has no cost.
   std::optional<Cost> add(const std::string& name, const io::Array& array, Progress& progress);
 
   const Message& record() const { return record_; }

@@ -57,8 +57,8 @@ class SendCommand : public Command {
   void run() override {
     if (repeat_ < 1) throw UsageError("--repeat must be 1 or more");
     if (timeout_ && !(*timeout_ > 0)) throw UsageError("--timeout must be above 0");
-    const PackedInput input(path_, schema_, /*recover=*/false);
     Device device = from_argument([&] { return Device(device_name_); });
+    const PackedInput input(path_, schema_, /*recover=*/false);
 
     Trip fastest;
     reading(path_, [&] {

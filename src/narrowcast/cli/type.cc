@@ -88,7 +88,7 @@ class TypeCommand : public Command {
   }
 
   void run() override {
-    format_ = from_argument([&] { return parse_format(type_); });
+    format_ = parse_type(type_);
     const std::vector<Outcome> outcomes = format_.is_mx() ? convert_blocks() : convert_each();
     json_ ? print_json(outcomes) : print_text(outcomes);
     for (size_t i = 0; i < outcomes.size(); ++i) {

@@ -75,8 +75,9 @@ class UnpackCommand : public Command {
   void require_fields_found() const {
     for (const std::string& field : fields_) {
       if (found_.contains(field)) continue;
-      throw Error(fmt::format("nothing is called \"{}\"; some names are: {}", field,
-                              fmt::join(passed_, ", ")));
+      throw Error(
+          fmt::format("no array, and no field that is set, is called \"{}\"; some names are: {}",
+                      field, fmt::join(passed_, ", ")));
     }
   }
 
@@ -131,11 +132,19 @@ class UnpackCommand : public Command {
     const auto is_filled = [](const Columns::Stream& stream) {
       return stream.is_list && stream.shape.count() != 0;
     };
-    if (takes_one && fields_.empty() && std::ranges::count_if(streams, is_filled) == 1) {
+    if (takes_one && fields_.empty() && std::ranges::any_of(streams, is_filled)) {
+      const bool is_clear = std::ranges::count_if(streams, is_filled) == 1;
       std::erase_if(streams, [&](const Columns::Stream& stream) {
-        if (!stream.is_list) left_out.insert(stream.name);
+        if (is_clear && !stream.is_list) left_out.insert(stream.name);
         return !is_filled(stream);
       });
+    }
+    for (const Columns::Stream& stream : streams) {
+      if (!stream.is_ragged) continue;
+      warn(
+          fmt::format("{}: its length differs between records, and the array does not show where "
+                      "each ends; .jsonl does",
+                      stream.name));
     }
     if (!left_out.empty()) {
       warn(fmt::format("left out, as {} has no place for them: {}", output_.path,
@@ -149,7 +158,7 @@ class UnpackCommand : public Command {
       throw Error(fmt::format(
           "a .pb file is one message, and there are {}; choose one with --record", record_count()));
     }
-    const std::unique_ptr<PackedOutput> file = PackedOutput::pb(output_.path);
+    const std::unique_ptr<PackedOutput> file = PackedOutput::pb(output_.path, as_records);
     if (as_records) {
       for_each_record([&](const FileRecord& record) {
         file->add_record(record.decode(*input_->message_type()->layout));

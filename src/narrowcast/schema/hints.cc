@@ -43,6 +43,8 @@ constexpr Pair kFixes[] = {
     {"Explicit default values are not allowed in proto3", R"(leave it out, or use "proto2")"},
     {"first enum value must be zero", "start with a value such as UNSPECIFIED = 0"},
     {"Field numbers must be positive", "count from 1"},
+    {"non ascii codepoint", "save the file as UTF-8, with only ASCII outside comments and strings"},
+    {"Invalid control characters", "remove them, and save the file as UTF-8"},
 };
 
 char lower(char letter) { return static_cast<char>(std::tolower(static_cast<uint8_t>(letter))); }

@@ -135,12 +135,17 @@ const File* Loader::load_text(const std::string& name, const std::string& path, 
   if (text.starts_with(kByteOrderMark)) text.erase(0, kByteOrderMark.size());
   Source& source = sources_.try_emplace(name, path, std::move(text)).first->second;
   const Outline outline = outline_of(source.text());
-  if (outline.too_deep) {
-    diagnostics_.add([&] {
-      return source.at(*outline.too_deep,
-                       fmt::format("brackets are nested more than {} deep", kMaxNesting));
-    });
+  const auto fail = [&](size_t offset, const std::string& message) {
+    diagnostics_.add([&] { return source.at(offset, message); });
     return nullptr;
+  };
+  if (outline.too_deep) {
+    return fail(*outline.too_deep,
+                fmt::format("brackets are nested more than {} deep", kMaxNesting));
+  }
+  if (outline.edition) {
+    return fail(*outline.edition,
+                R"(editions are not supported; use syntax = "proto3" or "proto2")");
   }
 
   bool has_its_imports = true;

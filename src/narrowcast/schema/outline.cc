@@ -18,7 +18,8 @@ class Scanner {
   }
 
   Outline scan() && {
-    outline_.has_syntax = at("syntax") || at("edition");
+    outline_.has_syntax = at("syntax");
+    if (at("edition")) outline_.edition = begin_;
     while (!at_end()) {
       if (!take("}")) file_statement();
     }
@@ -109,7 +110,7 @@ class Scanner {
         Tokenizer::ParseStringAppend(token().text, &name.text);
       }
       if (begin_ != name.begin) outline_.imports.push_back(name);
-    } else if (!at("syntax") && !at("edition")) {
+    } else if (!at("syntax")) {
       if (!declaration(0)) skip_statement();
       return;
     }

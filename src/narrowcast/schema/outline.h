@@ -41,6 +41,7 @@ struct Outline {
   };
 
   bool has_syntax = false;
+  std::optional<size_t> edition;  // where its statement is
   std::string package;
   std::vector<Phrase> imports;  // each text is the file's name, unquoted
   size_t header_end = 0;        // after the last syntax, package or import statement

@@ -177,7 +177,8 @@ double conversion_distance(const Exact& value, const Exact& stored) {
   if (value.kind != stored.kind) return std::numeric_limits<double>::infinity();
   if (value.kind != Exact::Kind::kFinite) return 0;
   const auto wide = [](const Exact& x) {
-    return std::ldexp(static_cast<long double>(x.magnitude), x.exponent) * (x.negative ? -1 : 1);
+    const long double steps = static_cast<long double>(x.magnitude) * (x.negative ? -1 : 1);
+    return x.exponent == 0 ? steps : std::ldexp(steps, x.exponent);
   };
   return static_cast<double>(std::abs(wide(value) - wide(stored)));
 }

@@ -33,6 +33,26 @@ struct TellingIterator {
   const char** position;
 };
 
+// The parser's message without its own place and its excerpt; or a plainer one for a common slip.
+std::string_view cause_of(const std::exception& error, std::string_view text, size_t place) {
+  const std::string_view rest = text.substr(place);
+  const std::string_view before =
+      text.substr(0, text.substr(0, place).find_last_not_of(kSpace) + 1);
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff"))
+    return "it is UTF-16; save it as UTF-8";
+  if (rest.starts_with("NaN") || rest.starts_with("Infinity")) {
+    return R"(write "NaN", "Infinity" and "-Infinity" in quotes)";
+  }
+  if (rest.starts_with("//") || rest.starts_with("/*")) return "it may have no comments";
+  if (before.ends_with(',') && (rest.starts_with(']') || rest.starts_with('}'))) {
+    return "no comma may follow the last item";
+  }
+  std::string_view cause = error.what();
+  const size_t dash = cause.find(" - ");
+  cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find("] ") + 2);
+  return cause.substr(0, cause.find("; last read"));
+}
+
 }  // namespace
 
 // Takes the events of nlohmann's SAX interface.
@@ -70,12 +90,9 @@ class JsonDocument::Builder {
   bool end_array() { return close(); }
 
   bool parse_error(size_t, const std::string&, const std::exception& error) {
-    // Its message opens with a place of its own, counted from where this value began.
-    std::string_view cause = error.what();
-    const size_t dash = cause.find(" - ");
-    cause.remove_prefix(dash != std::string_view::npos ? dash + 3 : cause.find("] ") + 2);
-    throw Error(fmt::format("this is not JSON: {:.200}", cause))
-        .at_byte(std::max<size_t>(consumed(), 1) - 1);
+    const size_t place = std::max<size_t>(consumed(), 1) - 1;
+    throw Error(fmt::format("this is not JSON: {:.200}", cause_of(error, text_, place)))
+        .at_byte(place);
   }
 
  private:

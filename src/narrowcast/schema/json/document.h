@@ -41,6 +41,13 @@ class JsonValue {
     }
   }
 
+  // Of a list.
+  uint64_t length() const {
+    uint64_t count = 0;
+    for_each_item([&](JsonValue) { ++count; });
+    return count;
+  }
+
   // Within a list or an object; and after this value. Either may be a kEnd.
   JsonValue first() const { return {*document_, node_ + 1}; }
   JsonValue next() const;

@@ -15,7 +15,7 @@ namespace narrowcast {
 
 struct JsonReadOptions {
   EncodeOptions encode;
-  // Told of each narrow value or array that is converted.
+  // Told of each number, list of numbers or array that is converted.
   std::function<void(const Layout& owner, const Field& field, const Loss& loss)> on_conversion;
 };
 

@@ -13,24 +13,17 @@
 namespace narrowcast::detail {
 namespace {
 
-uint64_t length_of(JsonValue list) {
-  uint64_t length = 0;
-  list.for_each_item([&](JsonValue) { ++length; });
-  return length;
-}
-
 // The first list of each level sets that axis.
 Shape shape_of(JsonValue lists) {
   std::vector<uint64_t> extents;
-  for (; lists.kind() == JsonKind::kList; lists = lists.first())
-    extents.push_back(length_of(lists));
+  for (; lists.kind() == JsonKind::kList; lists = lists.first()) extents.push_back(lists.length());
   return Shape(extents);
 }
 
 template <class Visit>
 void for_each_leaf(JsonValue lists, std::span<const uint64_t> extents, const Visit& visit) {
   if (extents.empty()) return visit(lists);
-  if (const uint64_t length = length_of(lists); length != extents[0]) {
+  if (const uint64_t length = lists.length(); length != extents[0]) {
     throw Error(fmt::format("the rows differ in length: this has {} items, and the first {}",
                             length, extents[0]))
         .at_byte(lists.offset());
@@ -55,9 +48,7 @@ std::vector<T> convert_leaves(JsonValue lists, const Shape& shape, const Convert
 }  // namespace
 
 JsonNumbers::JsonNumbers(const Field& field, const EncodeOptions& options)
-    : field_(field),
-      options_(pack_options(field, options)),
-      is_narrow_(field.type == FieldType::kNarrow || field.is_array()) {}
+    : field_(field), options_(pack_options(field, options)) {}
 
 uint64_t JsonNumbers::code(JsonValue value) {
   if (field_.type == FieldType::kEnum) return enum_code(value);
@@ -100,7 +91,7 @@ uint64_t JsonNumbers::number_code(JsonValue value) {
     const Exact number = parse(value, field_.format);
     const Encoded encoded = encode(field_.format, number, options_.overflow);
     if (encoded.fault != Fault::kNone) throw conversion_error(encoded.fault, field_.format, number);
-    if (is_narrow_) account(number, decode(field_.format, encoded.code));
+    account(number, decode(field_.format, encoded.code));
     return encoded.code;
   } catch (Error& error) {
     error.at_byte(value.offset());

@@ -18,7 +18,7 @@ class JsonNumbers {
   uint64_t code(JsonValue value);
   PackedArray array(JsonValue lists);
 
-  // Of the narrow values so far.
+  // Of the numbers so far.
   const Loss& loss() const { return loss_; }
 
  private:
@@ -30,7 +30,6 @@ class JsonNumbers {
 
   const Field& field_;
   PackOptions options_;
-  bool is_narrow_;
   Loss loss_;
 };
 

@@ -157,15 +157,16 @@ class MessageReader {
     } else {
       message.set_code(field, numbers.code(value));
     }
-    if (options_.on_conversion && numbers.loss().count != 0) {
-      options_.on_conversion(message.layout(), field, numbers.loss());
-    }
+    report(message, field, numbers.loss());
+  }
+
+  void report(const Message& owner, const Field& field, const Loss& loss) const {
+    if (options_.on_conversion && loss.count != 0)
+      options_.on_conversion(owner.layout(), field, loss);
   }
 
   void read_numbers(Message& message, const Field& field, JsonValue list) const {
-    uint64_t count = 0;
-    list.for_each_item([&](JsonValue) { ++count; });
-    const MutableArrayRef out = message.resize_numbers(field, count);
+    const MutableArrayRef out = message.resize_numbers(field, list.length());
     JsonNumbers numbers(field, options_.encode);
     uint64_t index = 0;
     try {
@@ -177,6 +178,7 @@ class MessageReader {
       error.at_index(index);
       throw;
     }
+    report(message, field, numbers.loss());
   }
 
   void read_map(Message& message, const Field& field, JsonValue object, std::string& subscript) {

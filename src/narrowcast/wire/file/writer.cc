@@ -11,6 +11,7 @@
 #include <unordered_set>
 
 #include "narrowcast/number/format_id.h"
+#include "narrowcast/wire/codec/text.h"
 #include "narrowcast/wire/file/frame.h"
 #include "narrowcast/wire/file/mapping.h"
 #include "narrowcast/wire/file/output_file.h"
@@ -193,6 +194,9 @@ void FileWriter::add_array(const std::string& name, const PackedView& array,
 }
 
 void FileWriter::begin_array(const ArrayHeader& header) {
+  if (utf8_prefix(header.name) != header.name.size()) {
+    throw Error("an array's name must be UTF-8").in_field(header.name);
+  }
   const std::string body = encode_body(header);
   decode_array_header(bytes_of(body));  // nothing is written that could not be read
   const bool is_field = !header.field_path.empty();
