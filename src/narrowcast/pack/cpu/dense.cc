@@ -23,8 +23,9 @@ size_t count_in_place(size_t count, int stride, ptrdiff_t room) {
 size_t whole_steps(size_t count) { return divide_up(count, kStep) * kStep; }
 
 simd::ValueScales after(const simd::ValueScales& scales, size_t bytes) {
+  bytes >>= scales.shift;
   return {scales.scales ? scales.scales + bytes : nullptr,
-          scales.offsets ? scales.offsets + bytes : nullptr};
+          scales.offsets ? scales.offsets + bytes : nullptr, scales.shift};
 }
 
 bool encode_directly(const Route& route, const std::byte* in, size_t count,

@@ -1,6 +1,7 @@
 #include "narrowcast/pack/cpu/scale_feed.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <cstring>
 
@@ -28,7 +29,18 @@ const std::byte* as_bytes(const double* numbers) {
 
 }  // namespace
 
+int ScaleFeed::shift_for(uint64_t first, size_t count) const {
+  // A power of two that divides the distance from `first` to each later start of a block.
+  const uint64_t in_row = (origin_ + first) % grid_.row;
+  uint64_t starts = 1U << simd::ValueScales::kMostShift;
+  if (in_row + count > grid_.row) starts |= grid_.row | in_row | grid_.block;
+  if (in_row % grid_.block + count > grid_.block) starts |= grid_.block | in_row;
+  const int shift = std::countr_zero(starts);
+  return shift >= simd::ValueScales::kLeastShift ? shift : 0;
+}
+
 simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::byte* carriers) {
+  shift_ = shift_for(first, count);
   first += origin_;
   const bool rows_cut_blocks = grid_.row % grid_.block != 0;
   uint64_t block = grid_.block_of(first);
@@ -45,26 +57,29 @@ simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::by
     at += blocks * used;
     in_row = blocks * length == row_rest ? 0 : in_row + blocks * length;
   }
-  if (count % simd::kStep != 0) {
+  const size_t covered = divide_up(count, size_t{1} << shift_) << shift_;
+  if (covered % simd::kStep != 0) {
     constexpr BlockScale kHarmless;
-    repeat({0, 0, 0, 1, count, simd::kStep - count % simd::kStep}, as_bytes(&kHarmless.scale),
+    repeat({0, 0, 0, 1, covered, simd::kStep - covered % simd::kStep}, as_bytes(&kHarmless.scale),
            as_bytes(&kHarmless.offset), ScaleType::kFloat64);
   }
-  return {scales_.bytes, scaled_end(route_).has_offset ? offsets_.bytes : nullptr};
+  return {scales_.bytes, scaled_end(route_).has_offset ? offsets_.bytes : nullptr, shift_};
 }
 
 BlockScale ScaleFeed::at(size_t i) const {
   const ScaleType type = route_.is_wide() ? ScaleType::kFloat64 : ScaleType::kFloat32;
+  i >>= shift_;
   return {load_scale(scales_.bytes, type, i),
           scaled_end(route_).has_offset ? load_scale(offsets_.bytes, type, i) : 0};
 }
 
 void ScaleFeed::repeat(const BlockRun& run, const std::byte* scales, const std::byte* offsets,
                        ScaleType type) {
-  const size_t at = run.at * size_of(route_.carrier);
-  simd::repeat_scales(scales, type, run.blocks, run.used, route_.is_wide(), scales_.bytes + at);
+  const size_t at = (run.at >> shift_) * size_of(route_.carrier);
+  const size_t each = ((run.used - 1) >> shift_) + 1;
+  simd::repeat_scales(scales, type, run.blocks, each, route_.is_wide(), scales_.bytes + at);
   if (!scaled_end(route_).has_offset) return;
-  simd::repeat_scales(offsets, type, run.blocks, run.used, route_.is_wide(), offsets_.bytes + at);
+  simd::repeat_scales(offsets, type, run.blocks, each, route_.is_wide(), offsets_.bytes + at);
 }
 
 void StoredScales::feed(const BlockRun& run, const std::byte* /*carriers*/) {

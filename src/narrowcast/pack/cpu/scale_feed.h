@@ -1,5 +1,5 @@
-// Scale feeds give the kernels a scale and an offset for each value of a tile, so that one loop
-// serves every size of block.
+// Scale feeds give the kernels a scale and an offset for each value of a tile, or for each few
+// if the blocks allow, so that one loop serves every size of block.
 #pragma once
 
 #include <cstddef>
@@ -26,7 +26,10 @@ class ScaleFeed {
  public:
   virtual ~ScaleFeed() = default;
 
-  // For up to a tile of values from index `first` on. When packing, `carriers` are those values.
+  // The ValueScales::shift that prepare() would give. It has room for a tile of scales.
+  int shift_for(uint64_t first, size_t count) const;
+
+  // For values from index `first` on. When packing, `carriers` are those values.
   simd::ValueScales prepare(uint64_t first, size_t count, const std::byte* carriers);
   // What prepare() gave value i of the tile.
   BlockScale at(size_t i) const;
@@ -44,6 +47,7 @@ class ScaleFeed {
   const Route& route_;
   BlockGrid grid_;
   uint64_t origin_;
+  int shift_ = 0;
   Tile scales_;
   Tile offsets_;
 };

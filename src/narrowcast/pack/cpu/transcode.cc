@@ -82,13 +82,21 @@ void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t c
   uint64_t done = 0;
   const size_t word = size_of(route.carrier);
   const size_t gap = (0 - reinterpret_cast<uintptr_t>(out.data)) % simd::kLine;
-  const bool aligns = ends_in_decoder && gap % word == 0 && count > 2 * kTile;
+  // That is not worth losing the alignment with the blocks for.
+  const bool aligns =
+      ends_in_decoder && gap % word == 0 && count > 2 * kTile && (stream || scales == nullptr);
   if (aligns && gap != 0) {
     convert(0, simd::kStep, out, false);
     done = gap / word;
   }
-  const bool is_one_loop = !scales && (ends_in_decoder || route.decoder == Converter::kNone);
-  for (const size_t step = is_one_loop ? kStretch : tile; done < count; done += step) {
+  size_t step = ends_in_decoder || route.decoder == Converter::kNone ? kStretch : tile;
+  if (scales != nullptr) {
+    // Packing reads each tile twice.
+    step = ends_in_decoder
+               ? std::min(kStretch, tile << scales->shift_for(index + done, count - done))
+               : tile;
+  }
+  for (; done < count; done += step) {
     convert(done, std::min<uint64_t>(step, count - done), out.after(done), stream && aligns);
   }
   if (stream) finish_streaming();

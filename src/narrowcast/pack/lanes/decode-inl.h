@@ -1,7 +1,7 @@
 // Decoders: codes of route.from to the bits of the Route's carrier, for a vector or for one lane.
 //
 // A code arrives at the top of its lane, with arbitrary bits below it. Like an encoder, a decoder
-// is exact or says that it failed().
+// is exact or says that it failed(), and is_common() if its branches go their usual way.
 //
 // No include guard: this is included once for each namespace NARROWCAST_LANES, after its
 // vocabulary.
@@ -51,6 +51,7 @@ class IntegerDecoder {
         keep_(splat<Word>(route.from.is_signed ? ~uint64_t{0} : route.from.code_mask())) {}
 
   NARROWCAST_LANE_OP V operator()(V top) const { return shift_right_signed(top, spare_) & keep_; }
+  NARROWCAST_LANE_OP bool is_common() const { return true; }
   NARROWCAST_LANE_OP bool failed() const { return false; }
 
  private:
@@ -76,6 +77,7 @@ class FixedDecoder {
     return as_bits(to_reals(steps) * step_);
   }
 
+  NARROWCAST_LANE_OP bool is_common() const { return true; }
   NARROWCAST_LANE_OP bool failed() const { return range_.saw_outside(); }
 
  private:
@@ -113,7 +115,7 @@ class FloatDecoder {
 
   NARROWCAST_LANE_OP V operator()(V top) const {
     const V size = top & size_mask_;
-    const V sign = top & splat<Word>(T::kSign);
+    const V sign = splat<Word>(T::kSign);
     V value = size;
     if (has_own_subnormals_) {
       // Read as a normal number, a subnormal s comes out as (s + least) / 2. The expression that
@@ -122,16 +124,17 @@ class FloatDecoder {
       value = as_bits(
           lesser(normal, exact_product_plus(normal, splat_real<Word>(2), minus_least_normal_)));
     }
-    value = value | sign;
+    value = or_masked(value, top, sign);
     if (__builtin_expect(has_one_zero_, 0)) {
       return select(equal(value, splat<Word>(T::kSign)), splat<Word>(T::kNan), value);
     }
     if (__builtin_expect(!any(less(largest_, size)), 1)) return value;
-    const V special = select(equal(size, splat<Word>(infinity_)), splat<Word>(T::kInfinity) | sign,
-                             splat<Word>(T::kNan));
+    const V special = select(equal(size, splat<Word>(infinity_)),
+                             or_masked(splat<Word>(T::kInfinity), top, sign), splat<Word>(T::kNan));
     return select(less(largest_, size), special, value);
   }
 
+  NARROWCAST_LANE_OP bool is_common() const { return has_own_subnormals_ & !has_one_zero_; }
   NARROWCAST_LANE_OP bool failed() const { return false; }
 
  private:
@@ -158,6 +161,7 @@ class ExponentDecoder {
     return select(equal(code, splat<Word>(0xff)), splat<Word>(T::kNan), value);
   }
 
+  NARROWCAST_LANE_OP bool is_common() const { return true; }
   NARROWCAST_LANE_OP bool failed() const { return false; }
 
  private:
@@ -184,11 +188,12 @@ class PositDecoder {
     const V run = leading_zeros((string ^ is_large) | one);
     const V regime = (splat<Word>(0) - run) ^ is_large;  // -run, or run - 1
     const V tail = ((string + string) << run) >> tail_shift_;
-    const V value =
-        ((regime << regime_shift_) + tail + splat<Word>(T::kOne)) | (top & splat<Word>(T::kSign));
+    const V value = or_masked((regime << regime_shift_) + tail + splat<Word>(T::kOne), top,
+                              splat<Word>(T::kSign));
     return select(equal(string, splat<Word>(0)), negative & splat<Word>(T::kNan), value);
   }
 
+  NARROWCAST_LANE_OP bool is_common() const { return true; }
   NARROWCAST_LANE_OP bool failed() const { return false; }
 
  private:

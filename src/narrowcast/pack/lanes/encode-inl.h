@@ -38,6 +38,7 @@ class IntegerEncoder {
     return value;
   }
 
+  NARROWCAST_LANE_OP bool is_common() const { return !clamps_; }
   NARROWCAST_LANE_OP bool failed() const { return checks_ && range_.saw_outside(); }
 
  private:
@@ -86,6 +87,7 @@ class FixedEncoder {
     double low = to.is_signed || mode == AP_WRAP ? -limit : 0;
     if (mode == AP_SAT_SYM) low = clamps_exactly ? 1 - limit : low * (1 - 0x1p-53);
     clamps_ = clamps_ && (clamps_exactly || (mode != AP_SAT_SYM && !is_lane_wide));
+    saturates_ = clamps_ && clamps_exactly && mode != AP_SAT_ZERO;
     low_ = splat_real<Word>(low);
     limit_ = splat_real<Word>(limit);
     below_ = splat_real<Word>(mode == AP_SAT_ZERO ? 0 : low);
@@ -101,6 +103,10 @@ class FixedEncoder {
     const R steps = as_reals(bits) * scale_;
     R whole = round(steps, as_reals(bits));
     if (refuses_fractions_) fine_ = both(fine_, equal(whole, steps));
+    if (saturates_) {
+      fine_ = both(fine_, equal(whole, whole));  // NOLINT(misc-redundant-expression): not NaN
+      return to_integers(lesser(greater(whole, below_), above_));
+    }
     if (clamps_) {
       whole = select(less(whole, low_), below_, select(at_least(whole, limit_), above_, whole));
     }
@@ -113,6 +119,9 @@ class FixedEncoder {
     return to_integers(round_to_even(lesser(greater(value * scale_, below_), above_)));
   }
 
+  NARROWCAST_LANE_OP bool is_common() const {
+    return (rounding_ == AP_TRN) & !shrinks_ & !refuses_fractions_ & !clamps_ & !saturates_;
+  }
   NARROWCAST_LANE_OP bool failed() const { return !all(fine_); }
 
  private:
@@ -138,7 +147,7 @@ class FixedEncoder {
   V tie_sign_, tie_step_;
   Mask<Word> fine_ = equal(splat<Word>(0), splat<Word>(0));
   Rounding rounding_;
-  bool refuses_fractions_, shrinks_, clamps_;
+  bool refuses_fractions_, shrinks_, clamps_, saturates_;
 };
 
 template <class Word_>
@@ -187,21 +196,22 @@ class FloatEncoder {
     V size = bits & splat<Word>(T::kSign - 1);
     if (is_scaled_) size = lesser(size, largest_);  // finite, and often just past the range
     const V code = is_small_ ? round_small(size) : round_any(size);
-    V sign = (bits >> sign_shift_) & sign_;
+    V sign = bits >> sign_shift_;
     if (__builtin_expect(has_one_zero_, 0)) {
       sign = select(less(splat<Word>(last_zero_), size), sign, splat<Word>(0));
     }
     if (__builtin_expect(any(less(last_in_range_, size)), 0))
-      return with_specials(size, code, sign);
-    return code | sign;
+      return with_specials(size, code, sign & sign_);
+    return or_masked(code, sign, sign_);
   }
 
   // A shorter operator(), for a finite value of an MX block.
   NARROWCAST_LANE_OP V mx_element(Reals<Word> value) const {
     const V size = lesser(as_bits(value) & splat<Word>(T::kSign - 1), largest_);
-    return round_small(size) | ((as_bits(value) >> sign_shift_) & sign_);
+    return or_masked(round_small(size), as_bits(value) >> sign_shift_, sign_);
   }
 
+  NARROWCAST_LANE_OP bool is_common() const { return is_small_ & !is_scaled_ & !has_one_zero_; }
   NARROWCAST_LANE_OP bool failed() const { return failed_; }
 
  private:
@@ -293,7 +303,7 @@ class PositEncoder {
     // The shortest regime is 10, or 01 below one; a signed shift repeats its first bit.
     constexpr Word kTopTwo = T::kSign | T::kSign >> 1;
     const V head = (is_small & splat<Word>(kTopTwo)) ^ splat<Word>(T::kSign);
-    const V shortest = head | ((unbiased << tail_shift_) & splat<Word>(~kTopTwo));
+    const V shortest = or_masked(head, unbiased << tail_shift_, splat<Word>(~kTopTwo));
     const V string = shift_right_signed(shortest, run);
 
     // A tie goes up if the code is odd, or if the shift lost bits and it is no tie at all.

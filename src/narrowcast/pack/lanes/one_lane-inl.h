@@ -60,6 +60,12 @@ template <class V>
 NARROWCAST_LANE_OP V select(bool mask, V yes, V no) {
   return mask ? yes : no;
 }
+// bits | (more & mask), which is one instruction on some processors.
+template <class V>
+NARROWCAST_LANE_OP V or_masked(V bits, V more, V mask) {
+  return bits | (more & mask);
+}
+
 // Not for NaN.
 template <class V>
 NARROWCAST_LANE_OP V lesser(V a, V b) {

@@ -11,13 +11,13 @@ bool is_whole_numbers(const Format& format) {
   return format.is_linear() && format.fraction_bits == 0 && !format.is_scaled();
 }
 
-bool is_carrier(const Format& format, DType carrier) {
+// Runs several times for each array, so it builds no Format to compare with.
+inline bool is_carrier(const Format& format, DType carrier) {
+  if (carrier == DType::kFloat32) return format == kFloat32;
+  if (carrier == DType::kFloat64) return format == kFloat64;
   const Format held = format_of(carrier);
-  if (is_whole_numbers(format) && held.is_linear()) {
-    return format.width == held.width && format.is_signed == held.is_signed &&
-           format.overflow_mode == AP_CHECKED;
-  }
-  return format == held;
+  return is_whole_numbers(format) && format.width == held.width &&
+         format.is_signed == held.is_signed && format.overflow_mode == AP_CHECKED;
 }
 
 Converter converter_for(const Format& format, DType carrier) {

@@ -40,6 +40,8 @@ class Window {
     spare_ = hn::AndNot(as<Word>(last_bit), splat<Word>(7));
   }
 
+  HWY_INLINE bool overhangs() const { return overhangs_; }
+
   HWY_INLINE V operator()(const std::byte* in) const {
     const V lanes = bytes_(load<Word>(in));
     if (!overhangs_) return lanes << spare_;
@@ -80,6 +82,8 @@ class Unpacker {
     }
   }
 
+  HWY_INLINE bool is_common() const { return !windows_[0].overhangs(); }
+
   HWY_INLINE Bits<Word> get(size_t i) const { return windows_[i % kTurns](in_ + offsets_[i]); }
   HWY_INLINE void advance(bool far) {
     if (step_bytes_ > 2 * kVectorBytes)
@@ -105,6 +109,8 @@ class Unpacker {
   Unpacker(const std::byte* in, int first_bit, int stride, int width)
       : in_(in), position_(first_bit), stride_(stride), width_(width) {}
 
+  bool is_common() const { return true; }
+
   Word get(size_t i) const {
     const uint64_t code = read_bits(in_, position_ + i * stride_, width_);
     return static_cast<Word>(code << (8 * sizeof(Word) - width_));
@@ -128,33 +134,43 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
   constexpr bool kMayScale = !std::is_same_v<Decoder, IntegerDecoder<Word>>;
   Decoder decoder(route);
   Unpacker<Word> unpacker(in, first_bit, stride, route.from.width);
-  // Zero times a value stays zero unless the value is not finite.
-  Reals<Word> witness = splat_real<Word>(0);
-  for (size_t at = 0; at < count * sizeof(Word);
-       at += 4 * sizeof(V), unpacker.advance(traffic.far_input)) {
-    V lanes[4];
+  // A value less itself is zero unless the value is not finite.
+  V witness = splat<Word>(0);
+  const auto run = [&](const auto& finish) NARROWCAST_INLINE_LAMBDA {
+    for (size_t at = 0; at < count * sizeof(Word); at += 4 * sizeof(V)) {
+      V lanes[4];
 #pragma GCC unroll 4
-    for (size_t i = 0; i < 4; ++i) lanes[i] = decoder(unpacker.get(i));
-    if (kMayScale && scales.scales != nullptr) {
+      for (size_t i = 0; i < 4; ++i)
+        lanes[i] = finish(decoder(unpacker.get(i)), at + i * sizeof(V));
+      if (traffic.streamed_output) {
 #pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i) {
-        const size_t here = at + i * sizeof(V);
-        const V scale = load<Word>(scales.scales + here);
-        const V offset = scales.offsets ? load<Word>(scales.offsets + here) : splat<Word>(T::kSign);
-        lanes[i] = as_bits(apply_scale(as_reals(lanes[i]), as_reals(scale), as_reals(offset)));
-        witness = witness * as_reals(lanes[i]);
+        for (size_t i = 0; i < 4; ++i) stream(lanes[i], out + at + i * sizeof(V));
+      } else {
+        prefetch_output<4 * sizeof(V)>(out + at);
+#pragma GCC unroll 4
+        for (size_t i = 0; i < 4; ++i) store(lanes[i], out + at + i * sizeof(V));
       }
+      unpacker.advance(traffic.far_input);
     }
-    if (traffic.streamed_output) {
-#pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i) stream(lanes[i], out + at + i * sizeof(V));
-    } else {
-      prefetch_output<4 * sizeof(V)>(out + at);
-#pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i) store(lanes[i], out + at + i * sizeof(V));
-    }
+  };
+  const bool is_common = decoder.is_common() & unpacker.is_common();
+  if (!kMayScale || scales.scales == nullptr) {
+    unswitch<Word>(is_common, [&]() NARROWCAST_INLINE_LAMBDA {
+      run([](V value, size_t) NARROWCAST_INLINE_LAMBDA { return value; });
+    });
+    return !decoder.failed();
   }
-  return !decoder.failed() && all(equal(witness, splat_real<Word>(0)));
+  const auto scale = [&](V element, size_t at) NARROWCAST_INLINE_LAMBDA {
+    const Reals<Word> offset = scales.offsets ? scales_at<Word>(scales.offsets, scales.shift, at)
+                                              : as_reals(splat<Word>(T::kSign));
+    const Reals<Word> value =
+        apply_scale(as_reals(element), scales_at<Word>(scales.scales, scales.shift, at), offset);
+    witness = witness | as_bits(value - value);  // NOLINT(misc-redundant-expression)
+    return as_bits(value);
+  };
+  unswitch<Word>(is_common & (scales.offsets == nullptr) & (scales.shift != 0),
+                 [&]() NARROWCAST_INLINE_LAMBDA { run(scale); });
+  return !decoder.failed() && all(equal(witness, splat<Word>(0)));
 }
 
 }  // namespace

@@ -27,22 +27,29 @@ HWY_NOINLINE bool encode_loop(const Route& route, const std::byte* in, size_t co
       packer.put(codes[0], codes[1], codes[2], codes[3]);
     }
   };
+  const auto run_unscaled = [&]() NARROWCAST_INLINE_LAMBDA {
+    run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder(load<Word>(in + at)); });
+  };
   if constexpr (std::is_same_v<Encoder, IntegerEncoder<Word>>) {
     // So little is done to an integer that even its range check's addition counts.
     if (encoder.is_plain()) {
       run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder.plain(load<Word>(in + at)); });
-      return !encoder.failed();
+    } else {
+      unswitch<Word>(encoder.is_common(), run_unscaled);
     }
   } else if (scales.scales != nullptr) {
     run([&](size_t at) NARROWCAST_INLINE_LAMBDA {
-      const V offset = scales.offsets ? load<Word>(scales.offsets + at) : splat<Word>(0);
+      const Reals<Word> offset =
+          scales.offsets ? scales_at<Word>(scales.offsets, scales.shift, at) : splat_real<Word>(0);
       return encoder(
           as_bits(remove_scale(as_reals(load<Word>(in + at)),
-                               as_reals(load<Word>(scales.scales + at)), as_reals(offset))));
+                               scales_at<Word>(scales.scales, scales.shift, at), offset)));
     });
-    return !encoder.failed();
+  } else if constexpr (requires { encoder.is_common(); }) {
+    unswitch<Word>(encoder.is_common(), run_unscaled);
+  } else {
+    run_unscaled();
   }
-  run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder(load<Word>(in + at)); });
   return !encoder.failed();
 }
 

@@ -13,10 +13,14 @@ inline constexpr size_t kStep = 64;  // values
 inline constexpr size_t kLine = 64;  // bytes
 inline constexpr size_t kSlack = 72;
 
-// A scale and an offset for each value, of the carrier's type. Null: none.
+// A scale and an offset for each 2^shift values, of the carrier's type. Null: none.
 struct ValueScales {
+  static constexpr int kLeastShift = 4;  // but for 0: a whole vector of any target
+  static constexpr int kMostShift = 6;   // a step
+
   const std::byte* scales = nullptr;
   const std::byte* offsets = nullptr;
+  int shift = 0;
 };
 
 // Where a kernel's data is, beyond the nearest caches.

@@ -88,6 +88,25 @@ HWY_INLINE void stream(V bits, void* out) {
 #endif
 }
 
+// The scales or offsets of the vector of carriers that starts at byte `at`.
+template <class Word>
+HWY_INLINE Reals<Word> scales_at(const std::byte* scales, int shift, size_t at) {
+  if (shift == 0) return as_reals(load<Word>(scales + at));
+  Word scale;
+  std::memcpy(&scale, scales + (at / sizeof scale >> shift) * sizeof scale, sizeof scale);
+  return as_reals(splat<Word>(scale));
+}
+
+// Calls loop() from two places, in each of which the compiler knows `condition` and drops the
+// branches on it. That doubles the code, so it is kept for the lanes and the target that gain most.
+template <class Word, class Loop>
+HWY_INLINE void unswitch([[maybe_unused]] bool condition, const Loop& loop) {
+  if constexpr (sizeof(Word) == 4 && NARROWCAST_VBMI2) {
+    if (condition) return loop();
+  }
+  loop();
+}
+
 template <class Word>
 HWY_INLINE Bits<Word> magnitude(Bits<Word> bits) {
   return bits & splat<Word>(WordTraits<Word>::kSign - 1);

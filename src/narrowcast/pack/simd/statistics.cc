@@ -125,22 +125,34 @@ HWY_INLINE void broadcast_to(Bits<Word> value, size_t count, std::byte* out) {
   for (size_t at = 0; at < count * sizeof(Word); at += sizeof value) store(value, out + at);
 }
 
+// Returns how many it did.
+template <class Word, ScaleType kType>
+HWY_INLINE size_t convert_in_bulk(const std::byte* scales, size_t count, std::byte* out) {
+  if constexpr (kType == (sizeof(Word) == 4 ? ScaleType::kFloat32 : ScaleType::kFloat64)) {
+    std::memcpy(out, scales, count * sizeof(Word));
+    return count;
+  }
+  size_t done = 0;
+#if NARROWCAST_VECTORS
+  if constexpr (kType == ScaleType::kE8m0 && sizeof(Word) == 4) {
+    const ExponentDecoder<Word> decoder(Route{});
+    const hn::Rebind<uint8_t, Tag<Word>> bytes;
+    for (; done + kLanes<Word> <= count; done += kLanes<Word>) {
+      const auto codes = hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(scales + done));
+      store(decoder(hn::ShiftLeft<24>(hn::PromoteTo(Tag<Word>(), codes))),
+            out + done * sizeof(Word));
+    }
+  }
+#endif
+  return done;
+}
+
 template <class Word, ScaleType kType>
 void repeat_typed(const std::byte* scales, size_t blocks, size_t length, std::byte* out) {
-  for (size_t block = 0; block < blocks; ++block, out += length * sizeof(Word)) {
-    Bits<Word> scale;
-    // E8M0 is the exponent field of a float32, but for its first and last codes.
-    if (kType == ScaleType::kE8m0 && sizeof(Word) == 4 &&
-        HWY_LIKELY(static_cast<uint8_t>(static_cast<int>(scales[block]) + 1) > 1)) {
-      scale = splat<Word>(static_cast<uint32_t>(scales[block]) << 23);
-    } else {
-      scale = as_bits(splat_real<Word>(load_scale(scales, kType, block)));
-    }
-    if (length == kMxBlock) {
-      broadcast_to<Word>(scale, kMxBlock, out);  // unrolled
-    } else {
-      broadcast_to<Word>(scale, length, out);
-    }
+  size_t block = length == 1 ? convert_in_bulk<Word, kType>(scales, blocks, out) : 0;
+  for (; block < blocks; ++block) {
+    broadcast_to<Word>(as_bits(splat_real<Word>(load_scale(scales, kType, block))), length,
+                       out + block * length * sizeof(Word));
   }
 }
 

@@ -78,6 +78,11 @@ HWY_INLINE V select(M mask, V yes, V no) {
   return hn::IfThenElse(hn::RebindMask(hn::DFromV<V>(), mask), yes, no);
 }
 template <class V>
+HWY_INLINE V or_masked(V bits, V more, V mask) {
+  return hn::OrAnd(bits, more, mask);
+}
+
+template <class V>
 HWY_INLINE V lesser(V a, V b) {
   return as<LaneOf<V>>(hn::Min(as_ordered(a), as_ordered(b)));
 }

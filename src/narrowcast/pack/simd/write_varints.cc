@@ -6,6 +6,7 @@
 #include <hwy/foreach_target.h>
 
 #include "narrowcast/pack/simd/bytes-inl.h"
+#include "narrowcast/pack/simd/varint_recipes.h"
 #include "narrowcast/pack/varint.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -85,10 +86,36 @@ HWY_INLINE V continuation_bits(V septets) {
   return more & tops;
 }
 
+// Takes the low bits of `keys` for each 16 bytes in turn.
+template <class D>
+HWY_INLINE std::byte* follow_recipes(D d, hn::Vec<D> septets, const VarintRecipes& recipes,
+                                     uint64_t keys, std::byte* out) {
+  if constexpr (hn::MaxLanes(D()) > 16) {
+    const hn::Half<D> half;
+    out = follow_recipes(half, hn::LowerHalf(half, septets), recipes, keys, out);
+    return follow_recipes(half, hn::UpperHalf(half, septets), recipes, keys >> hn::MaxLanes(half),
+                          out);
+  } else {
+    const auto key = static_cast<uint8_t>(keys);
+    const VarintRecipes::Recipe& recipe = recipes.by_key[key];
+    const auto gathered = hn::TableLookupBytes(septets, hn::Load(d, recipe.order.data()));
+    hn::StoreU(gathered | hn::Load(d, recipe.continuation.data()), d,
+               reinterpret_cast<uint8_t*>(out));
+    return out + recipes.sizes[key];
+  }
+}
+
 // Each number's varint fits its lane.
 template <class V>
 HWY_INLINE std::byte* write_lanes(V numbers, std::byte* out) {
   const V septets = split_septets(numbers);
+  if constexpr (constexpr size_t kLaneBytes = sizeof(LaneOf<V>);
+                !NARROWCAST_VBMI2 && kLaneBytes <= 4) {
+    const uint64_t nonzero =
+        mask_bits(hn::RebindMask(Tag<uint8_t>(), hn::Gt(as<int8_t>(septets), splat<int8_t>(0))));
+    return follow_recipes(Tag<uint8_t>(), as<uint8_t>(septets), kVarintRecipes<kLaneBytes>,
+                          recipe_keys<kLaneBytes>(nonzero), out);
+  }
   const ByteVector bytes = as<uint8_t>(septets | continuation_bits(septets));
   // No byte of a varint is zero, but for the only byte of 0.
 #if NARROWCAST_AVX512
