@@ -7,6 +7,7 @@
 #include "narrowcast/cli/packed_input.h"
 #include "narrowcast/cli/report.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/wire/bare_message.h"
 
 namespace narrowcast::cli {
 namespace {
@@ -53,8 +54,7 @@ class Tally {
   }
 
   void measure(Bytes message) {
-    for (Bytes rest = message; !rest.empty();) {
-      const Record record = take_record(rest, message.data());
+    detail::for_each_field(message, [&](const Record& record) {
       const Field* field = layout_ != nullptr ? layout_->find(record.number) : nullptr;
       Usage& usage = entries_[record.number].usage;
       usage.bytes += record.whole.size();
@@ -66,7 +66,7 @@ class Tally {
         usage.bytes -= record.payload.size();
         inner(*field).measure(record.payload);
       }
-    }
+    });
   }
 
   void measure(const FileArray& array) {
@@ -114,15 +114,12 @@ class Tally {
 class InspectCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
-    std::vector<Argument> arguments = {{.names = "FILE",
-                                        .target = &path_,
-                                        .help = "A .ncast or .pb file, or - for standard input",
-                                        .required = true}};
+    std::vector<Argument> arguments = {packed_file_argument(path_)};
     schema_.declare(arguments);
     arguments.insert(arguments.end(),
                      {{"--no-verify", &skips_data_, "Do not read the arrays' data to check it"},
-                      {"--recover", &recover_, "Read what is complete of a file that was cut off"},
-                      {"--json", &json_, "Report as JSON"}});
+                      recover_argument(recover_),
+                      json_argument(json_)});
     return arguments;
   }
 

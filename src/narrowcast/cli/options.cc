@@ -10,6 +10,23 @@
 
 namespace narrowcast::cli {
 
+Argument packed_file_argument(std::string& path) {
+  return {.names = "FILE",
+          .target = &path,
+          .help = "A .ncast or .pb file, or - for standard input",
+          .required = true};
+}
+
+Argument recover_argument(bool& recover) {
+  return {"--recover", &recover, "Read what is complete of a file that was cut off"};
+}
+
+Argument threads_argument(int& threads) {
+  return {"--threads", &threads, "Use at most this many (default: all)", "N"};
+}
+
+Argument json_argument(bool& as_json) { return {"--json", &as_json, "Report as JSON"}; }
+
 void SchemaOptions::declare(std::vector<Argument>& arguments) {
   arguments.push_back({"--schema", &path, "The .proto file that describes the message", "FILE"});
   arguments.push_back({"--message", &message, "Its type, if the schema has several", "NAME"});

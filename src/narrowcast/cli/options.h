@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -37,6 +36,12 @@ struct MessageType {
   Schema schema;
   const Layout* layout;
 };
+
+// What the commands that read packed data, or that report, have in common.
+Argument packed_file_argument(std::string& path);
+Argument recover_argument(bool& recover);
+Argument threads_argument(int& threads);
+Argument json_argument(bool& as_json);
 
 // --schema, --message and -I.
 struct SchemaOptions {

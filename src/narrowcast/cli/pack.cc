@@ -86,8 +86,8 @@ class PackCommand : public Command {
           .choices = {"dense", "varint"}},
          overflow_.argument(),
          {"--max-error", &max_error_, "Fail if any value would move by more than this", "E"},
-         {"--threads", &threads_, "Use at most this many (default: all)", "N"},
-         {"--json", &json_, "Report as JSON"}});
+         threads_argument(threads_),
+         json_argument(json_)});
     return arguments;
   }
 

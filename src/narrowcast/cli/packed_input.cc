@@ -8,6 +8,7 @@
 #include "narrowcast/io/array_file.h"
 #include "narrowcast/number/format_id.h"
 #include "narrowcast/wire/array_view.h"
+#include "narrowcast/wire/bare_message.h"
 #include "narrowcast/wire/codec/arrays.h"
 
 namespace narrowcast::cli {
@@ -18,14 +19,14 @@ std::optional<Field> guess_array_field(const Record& record) try {
   if (record.type != WireType::kLength) return std::nullopt;
   uint64_t id = 0;
   uint64_t block = 0;
-  for (Bytes rest = record.payload; !rest.empty();) {
-    const Record part = take_record(rest, record.payload.data());
-    if (part.number > detail::kPieceScalar) return std::nullopt;
+  bool has_other_fields = false;
+  detail::for_each_field(record.payload, [&](const Record& part) {
+    has_other_fields |= part.number > detail::kPieceScalar;
     if (part.number == detail::kPieceFormat) id = part.value;
     if (part.number == detail::kPieceBlock) block = part.value;
-  }
+  });
   std::optional<Format> format = format_from_id(id, block);
-  if (!format || defect(*format) != nullptr) return std::nullopt;
+  if (has_other_fields || !format || defect(*format) != nullptr) return std::nullopt;
   if (format->is_mx()) format = format->mx();
   return Field{.number = record.number,
                .type = FieldType::kArray,
@@ -43,8 +44,7 @@ std::vector<InputArray> arrays_of_bare_message(const Mapping& file) {
   };
   const Bytes bytes = file.bytes();
   std::map<uint32_t, Found> fields;
-  for (Bytes rest = bytes; !rest.empty();) {
-    const Record record = take_record(rest, bytes.data());
+  detail::for_each_field(bytes, [&](const Record& record) {
     const auto [entry, is_new] = fields.try_emplace(record.number);
     Found& found = entry->second;
     if (is_new || record.type != WireType::kLength) {
@@ -60,7 +60,7 @@ std::vector<InputArray> arrays_of_bare_message(const Mapping& file) {
       found.field.name = found.name;
     }
     found.view.add(found.field, record, bytes.data() + bytes.size(), bytes.data(), 0);
-  }
+  });
   std::vector<InputArray> arrays;
   for (auto& [number, found] : fields) {
     found.view.finish(found.field);
@@ -75,7 +75,7 @@ void require_message(Bytes bytes, bool has_schema) {
   if (bytes.empty()) throw Error("the input is empty");
   if (has_schema) return;  // whose errors can name a field
   try {
-    for (Bytes rest = bytes; !rest.empty();) take_record(rest, bytes.data());
+    detail::for_each_field(bytes, [](const Record&) {});
   } catch (const Error& error) {
     throw Error(
         fmt::format("this is neither a .ncast file nor a protobuf message ({})", error.what()));

@@ -40,17 +40,14 @@ class SendCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
     std::vector<Argument> arguments = {
-        {.names = "FILE",
-         .target = &path_,
-         .help = "A .ncast or .pb file, or - for standard input",
-         .required = true},
+        packed_file_argument(path_),
         {"--device", &device_name_, "cpu (the default), cuda, or cuda:N for another GPU", "NAME"}};
     schema_.declare(arguments);
     arguments.insert(
         arguments.end(),
         {{"--repeat", &repeat_, "Report the fastest of N round trips; 2 by default", "N"},
          {"--timeout", &timeout_, "Fail if one record or array takes longer", "SECONDS"},
-         {"--json", &json_, "Report as JSON"}});
+         json_argument(json_)});
     return arguments;
   }
 

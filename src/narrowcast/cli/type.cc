@@ -83,7 +83,7 @@ class TypeCommand : public Command {
         {.names = "TYPE", .target = &type_, .help = "Such as 'ap_fixed<12,4>'", .required = true},
         {"VALUE", &values_, "Numbers to convert; put -- before one such as -inf"},
         overflow_.argument(),
-        {"--json", &json_, "Report as JSON"},
+        json_argument(json_),
     };
   }
 

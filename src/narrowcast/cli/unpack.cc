@@ -17,10 +17,7 @@ const std::vector<std::string> kOutputFormats = {"npy", "npz", "raw", "json", "j
 class UnpackCommand : public Command {
  public:
   std::vector<Argument> arguments() override {
-    std::vector<Argument> arguments = {{.names = "FILE",
-                                        .target = &input_path_,
-                                        .help = "A .ncast or .pb file, or - for standard input",
-                                        .required = true}};
+    std::vector<Argument> arguments = {packed_file_argument(input_path_)};
     output_.declare(arguments, kOutputFormats);
     schema_.declare(arguments);
     arguments.insert(
@@ -30,9 +27,8 @@ class UnpackCommand : public Command {
          {"--dtype", &dtype_, "The arrays' type (default: the source's, where that loses nothing)",
           "DTYPE"},
          overflow_.argument(),
-         {"--recover", &recover_, "Read what is complete of a file that was cut off"},
-         {"--threads", &stream_options_.unpack.threads, "Use at most this many (default: all)",
-          "N"}});
+         recover_argument(recover_),
+         threads_argument(stream_options_.unpack.threads)});
     return arguments;
   }
 

@@ -4,7 +4,7 @@
 
 #include "narrowcast/number/text.h"
 #include "narrowcast/schema/built_in.h"
-#include "narrowcast/wire/record.h"
+#include "narrowcast/wire/bare_message.h"
 
 namespace narrowcast::detail {
 namespace {
@@ -23,8 +23,7 @@ Enum to_enum(uint64_t value, Enum last) {
 }
 
 void merge(Bytes bytes, NarrowOption& option) {
-  for (Bytes rest = bytes; !rest.empty();) {
-    const Record record = take_record(rest, bytes.data());
+  for_each_field(bytes, [&](const Record& record) {
     switch (record.number) {
       case kType: option.type = text_of(record.payload); break;
       case kEncoding: option.encoding = to_enum(record.value, Encoding::kVarint); break;
@@ -35,7 +34,7 @@ void merge(Bytes bytes, NarrowOption& option) {
       case kMaxError: option.max_error = bits_as<double>(record.value); break;
       default: throw_too_new();
     }
-  }
+  });
 }
 
 bool holds_pieces(const Field& field) {
@@ -132,13 +131,11 @@ void make_single(const NarrowOption& option, const Format& format, Field& field)
 
 std::optional<NarrowOption> find_narrow_option(std::string_view field_options) {
   std::optional<NarrowOption> option;
-  const Bytes bytes = bytes_of(field_options);
-  for (Bytes rest = bytes; !rest.empty();) {
-    const Record record = take_record(rest, bytes.data());
-    if (record.number == kFieldOptionNumber && record.type == WireType::kLength) {
+  for_each_field(bytes_of(field_options), [&](const Record& record) {
+    if (tag_of(record) == bytes_tag(kFieldOptionNumber)) {
       merge(record.payload, option ? *option : option.emplace());
     }
-  }
+  });
   return option;
 }
 

@@ -5,21 +5,17 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include <array>
 #include <utility>
 
 #include "narrowcast/number/format_id.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/varint.h"
-#include "narrowcast/wire/record.h"
+#include "narrowcast/wire/bare_message.h"
 
 namespace narrowcast::detail {
 namespace {
 
 // Bodies are protobuf messages, so that later versions can add fields.
-constexpr uint32_t number_tag(uint32_t number) { return make_tag(number, WireType::kVarint); }
-constexpr uint32_t bytes_tag(uint32_t number) { return make_tag(number, WireType::kLength); }
-
 enum SchemaTag : uint32_t { kDescriptors = bytes_tag(1), kMessage = bytes_tag(2) };
 enum SumsTag : uint32_t { kChecksums = bytes_tag(1), kDtype = bytes_tag(2) };
 enum ArrayTag : uint32_t {
@@ -32,24 +28,6 @@ enum ArrayTag : uint32_t {
   kPayloadBytes = number_tag(7),
   kType = bytes_tag(8),
 };
-
-void put(std::string& body, uint32_t tag, uint64_t value) {
-  std::array<std::byte, 2 * kMaxVarintBytes> bytes{};
-  body += text_of({bytes.data(), write_varint(value, write_varint(tag, bytes.data()))});
-}
-
-void put(std::string& body, uint32_t tag, std::string_view text) {
-  put(body, tag, text.size());
-  body += text;
-}
-
-template <class Visit>
-void for_each_field(Bytes body, const Visit& visit) {
-  for (Bytes rest = body; !rest.empty();) {
-    const Record record = take_record(rest, body.data());
-    visit(make_tag(record.number, record.type), record);
-  }
-}
 
 // The id says what the codes mean. The spelling adds what it leaves out, such as the rounding.
 Format resolve_format(uint64_t id, uint64_t block, std::string_view spelling) {
@@ -147,36 +125,37 @@ std::vector<uint64_t> SpanChecksums::finish() {
 
 std::string encode_body(const FileSchema& schema) {
   std::string body;
-  put(body, kDescriptors, text_of(schema.descriptors));
-  put(body, kMessage, schema.message);
+  append_field(body, kDescriptors, text_of(schema.descriptors));
+  append_field(body, kMessage, schema.message);
   return body;
 }
 
 std::string encode_body(const ArrayHeader& header) {
   std::string body;
-  put(body, kName, header.name);
-  for (const uint32_t number : header.field_path) put(body, kFieldPath, number);
-  put(body, kFormat, format_id(header.format));
-  for (const uint64_t extent : header.shape.extents()) put(body, kShape, extent);
-  if (header.format.block != 0) put(body, kBlock, header.format.block);
-  if (header.encoding == Encoding::kVarint) put(body, kEncoding, 1);
-  put(body, kPayloadBytes, header.payload_bytes);
-  put(body, kType, to_string(header.format));
+  append_field(body, kName, header.name);
+  for (const uint32_t number : header.field_path) append_field(body, kFieldPath, number);
+  append_field(body, kFormat, format_id(header.format));
+  for (const uint64_t extent : header.shape.extents()) append_field(body, kShape, extent);
+  if (header.format.block != 0) append_field(body, kBlock, header.format.block);
+  if (header.encoding == Encoding::kVarint) append_field(body, kEncoding, 1);
+  append_field(body, kPayloadBytes, header.payload_bytes);
+  append_field(body, kType, to_string(header.format));
   return body;
 }
 
 std::string encode_body(const ArraySums& sums) {
   std::string body;
-  put(body, kChecksums, text_of(sums.checksums));
-  if (!sums.dtype.empty()) put(body, kDtype, sums.dtype);
+  append_field(body, kChecksums, text_of(sums.checksums));
+  if (!sums.dtype.empty()) append_field(body, kDtype, sums.dtype);
   return body;
 }
 
 FileSchema decode_schema(Bytes body) {
   FileSchema schema;
-  for_each_field(body, [&](uint32_t tag, const Record& field) {
-    if (tag == kDescriptors) schema.descriptors.assign(field.payload.begin(), field.payload.end());
-    if (tag == kMessage) schema.message = text_of(field.payload);
+  for_each_field(body, [&](const Record& field) {
+    if (tag_of(field) == kDescriptors)
+      schema.descriptors.assign(field.payload.begin(), field.payload.end());
+    if (tag_of(field) == kMessage) schema.message = text_of(field.payload);
   });
   return schema;
 }
@@ -188,8 +167,8 @@ ArrayHeader decode_array_header(Bytes body) {
   uint64_t block = 0;
   uint64_t encoding = 0;
   std::string_view spelling;
-  for_each_field(body, [&](uint32_t tag, const Record& field) {
-    switch (tag) {
+  for_each_field(body, [&](const Record& field) {
+    switch (tag_of(field)) {
       case kName: header.name = text_of(field.payload); break;
       case kFieldPath: header.field_path.push_back(field.value); break;
       case kFormat: id = field.value; break;
@@ -217,9 +196,9 @@ ArrayHeader decode_array_header(Bytes body) {
 
 ArraySums decode_sums(Bytes body) {
   ArraySums sums;
-  for_each_field(body, [&](uint32_t tag, const Record& field) {
-    if (tag == kChecksums) sums.checksums = field.payload;
-    if (tag == kDtype) sums.dtype = text_of(field.payload);
+  for_each_field(body, [&](const Record& field) {
+    if (tag_of(field) == kChecksums) sums.checksums = field.payload;
+    if (tag_of(field) == kDtype) sums.dtype = text_of(field.payload);
   });
   return sums;
 }
