@@ -72,10 +72,11 @@ class Bench {
   }
 
   void link(const Case& job) {
-    if (!pinned_) pinned_ = cuda::allocate_pinned(4 * kCount);
+    // The plain copies have the first half to themselves, and the packed array the second.
+    if (!pinned_) pinned_ = cuda::allocate_pinned(8 * kCount);
     prepare(job, Encoding::kDense);
     const MutableBytes staging(packed_.get(), sizes_.total());
-    const PackedBuffers host = sizes_.within({pinned_.get(), sizes_.total()});
+    const PackedBuffers host = sizes_.within({&pinned_[4 * kCount], sizes_.total()});
     const auto down = [&] {
       return codec_.pack_and_download(values(job), job.format, staging, host);
     };
