@@ -1,6 +1,8 @@
 // What is particular to the GPU. The suite over all back ends covers the conversions themselves.
 #include <gmock/gmock.h>
 
+#include <cmath>
+
 #include "pack/cuda/gpu.h"
 
 namespace narrowcast::test {
@@ -47,22 +49,25 @@ TEST_F(Gpu, StaysWithinBuffersOfTheExactSize) {
       const Format format = Format::integer(width, true);
       SCOPED_TRACE(to_string(format));
       const PackedArray expected = pack(values, format, {encoding});
-      const size_t skew = width % 5;
-      const OnGpu<std::byte> payload(skew + expected.payload().size());
-      const OnGpu<int> in(values);
-      const OnGpu<int> out(count);
-      codec.unpack(codec.pack_into(in, format, {payload.span().subspan(skew)}, {encoding}), out);
-      codec.check();
-      ASSERT_TRUE(same_bytes(Bytes(payload.read()).subspan(skew), expected.payload()));
-      ASSERT_EQ(out.read(), values);
+      for (const size_t skew : {0, 1 + width % 4}) {
+        const OnGpu<std::byte> payload(skew + expected.payload().size());
+        const OnGpu<int> in(values);
+        const OnGpu<int> out(count);
+        codec.unpack(codec.pack_into(in, format, {payload.span().subspan(skew)}, {encoding}), out);
+        codec.check();
+        ASSERT_TRUE(same_bytes(Bytes(payload.read()).subspan(skew), expected.payload()));
+        ASSERT_EQ(out.read(), values);
+      }
     }
   }
 }
 
 TEST_F(Gpu, HardwareConversionsRoundEveryTieAsTheCpuDoes) {
   cuda::Codec codec;
-  for (const char* type : {"float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "ap_fixed<12,4>",
-                           "ap_fixed<12,4,AP_RND_CONV>", "ap_ufixed<9,1,AP_TRN_ZERO>"}) {
+  for (const char* type :
+       {"float16", "bfloat16", "float8_e4m3fn", "float8_e5m2", "ap_fixed<12,4>",
+        "ap_fixed<12,4,AP_RND_CONV>", "ap_ufixed<9,1,AP_TRN_ZERO>", "ap_fixed<8,2,AP_RND>",
+        "ap_fixed<30,20,AP_RND>", "float4_e2m1fn", "floatx<5,6>", "floatx<7,10>"}) {
     SCOPED_TRACE(type);
     const Format format = parse_format(type);
     // Every float32 of 12 significant bits, which includes each tie, and its two neighbours.
@@ -79,15 +84,17 @@ TEST_F(Gpu, HardwareConversionsRoundEveryTieAsTheCpuDoes) {
 
 TEST_F(Gpu, ScalesBlocksOfEveryLengthAsTheCpuDoes) {
   cuda::Codec codec;
-  for (const uint64_t row : {1, 3, 32, 100, 403, 512, 1024, 4096, 5001, 70001}) {
+  for (const uint64_t row : {1, 3, 32, 100, 403, 512, 1024, 4096, 5001, 8192, 11008, 70001}) {
     const Shape shape{140002 / row, row};
     const std::vector<float> values = random_values<float>(shape.count(), -900, 1100, 0.013F);
     const OnGpu<float> in(values);
     for (const Format& format :
          {kInt5.scaled(Scale::kArray), kInt5.scaled(Scale::kRow, 0, true),
           kInt5.scaled(Scale::kBlock, 7), kInt5.scaled(Scale::kBlock, 600),
-          kInt5.scaled(Scale::kBlock, 16, true), kFloat16.scaled(Scale::kRow), kFloat4E2m1fn.mx(),
-          kFloat8E4m3fn.mx(), Format::integer(20, false).scaled(Scale::kBlock, 64, true)}) {
+          kInt5.scaled(Scale::kBlock, 768), kInt5.scaled(Scale::kBlock, 100, true),
+          kInt5.scaled(Scale::kBlock, 16), kInt5.scaled(Scale::kBlock, 16, true),
+          kFloat16.scaled(Scale::kRow), kFloat4E2m1fn.mx(), kFloat8E4m3fn.mx(),
+          Format::integer(20, false).scaled(Scale::kBlock, 64, true)}) {
       SCOPED_TRACE(describe(format) + " in rows of " + std::to_string(row));
       const PackedArray expected = pack({values, shape}, format);
       const cuda::DeviceArray packed = codec.pack({in, shape}, format);
@@ -95,6 +102,52 @@ TEST_F(Gpu, ScalesBlocksOfEveryLengthAsTheCpuDoes) {
       const OnGpu<float> out(values.size());
       codec.unpack(packed.view(), out);
       ASSERT_TRUE(same_bytes(bytes_of(out.read()), bytes_of(expected.unpack<float>())));
+    }
+  }
+}
+
+// Many products lie so near a tie that rounding them to float32 first would change the result.
+TEST_F(Gpu, RoundsScaledValuesToShortFloatsOnce) {
+  cuda::Codec codec;
+  for (const float step : {1e-42F, 1e-10F, 0.0013F}) {
+    const std::vector<float> values = random_values<float>(32 * 20'001, -999'999, 999'999, step);
+    for (const char* type : {"int8", "ap_int<13>", "float8_e4m3fn"}) {
+      const PackedArray packed = pack(values, parse_format(type).scaled(Scale::kBlock, 32));
+      const cuda::DeviceArray uploaded = cuda::DeviceArray::upload(packed);
+      for (const DType dtype : {DType::kFloat16, DType::kBfloat16}) {
+        std::vector<uint16_t> expected(values.size());
+        packed.unpack({expected.data(), dtype, values.size()});
+        const OnGpu<uint16_t> out(values.size());
+        codec.unpack(uploaded.view(), {out.data(), dtype, values.size()});
+        codec.check();
+        ASSERT_TRUE(same_bytes(bytes_of(out.read()), bytes_of(expected))) << type << ", " << step;
+      }
+    }
+  }
+}
+
+// Each block has a size of its own, from the least to the greatest that the type has.
+TEST_F(Gpu, ChoosesTheCpusScalesForBlocksOfAnySize) {
+  cuda::Codec codec;
+  for (const DType dtype : {DType::kFloat32, DType::kFloat16, DType::kBfloat16}) {
+    std::vector<double> wide = random_values<double>(128 * 3001, -999'999, 999'999, 1e-6);
+    const int top = dtype == DType::kFloat16 ? 15 : 127;
+    for (size_t i = 0; i < wide.size(); ++i) {
+      wide[i] = std::ldexp(i / 128 % 5 == 0 ? -std::abs(wide[i]) : wide[i],
+                           top - int(i / 128 % (2 * top + 29)));
+    }
+    const PackedArray values = pack(wide, format_of(dtype));
+    const cuda::DeviceArray in = cuda::DeviceArray::upload(values);
+    for (const Format& format :
+         {kInt5.scaled(Scale::kBlock, 16), kInt5.scaled(Scale::kBlock, 128),
+          kInt5.scaled(Scale::kBlock, 64, true),
+          parse_format("ap_fixed<9,2,AP_RND_CONV>").scaled(Scale::kBlock, 32),
+          kFloat6E2m3fn.scaled(Scale::kBlock, 32), parse_format("mxfp4"),
+          parse_format("mxfp8_e5m2"), parse_format("mxint8")}) {
+      EXPECT_TRUE(
+          same_array(codec.pack({in.view().payload(), dtype, wide.size()}, format).download(),
+                     pack({values.payload().data(), dtype, wide.size()}, format)))
+          << to_string(dtype) << " to " << describe(format);
     }
   }
 }
@@ -235,6 +288,21 @@ TEST_F(Gpu, ArraysKeepTheirShapeThroughPinningAndTransfers) {
       cuda::Codec().unpack(cuda::PackedView(pinned), out);
       EXPECT_EQ(out.read(), view.unpack<float>());
     }
+  }
+}
+
+TEST_F(Gpu, ChoosesScalesChunkByChunkAsItDownloads) {
+  const std::vector<float> values = random_values<float>(8192 * 1501, -999'999, 999'999, 0.013F);
+  const OnGpu<float> in(values);
+  cuda::Codec codec;
+  for (const Format& format : {kFloat4E2m1fn.mx(), kInt5.scaled(Scale::kBlock, 8192, true)}) {
+    const PackedSizes sizes = cuda::max_packed_sizes(format, DType::kFloat32, values.size());
+    const OnGpu<std::byte> staging(sizes.total());
+    const auto pinned = cuda::allocate_pinned(sizes.total());
+    const PackedView found = codec.pack_and_download(in, format, staging.span(),
+                                                     sizes.within({pinned.get(), sizes.total()}));
+    codec.check();
+    EXPECT_TRUE(same_array(found, pack(values, format)));
   }
 }
 

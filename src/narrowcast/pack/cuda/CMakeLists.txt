@@ -2,6 +2,7 @@
 narrowcast_layer(pack_cuda
   SOURCES
     codec.cc device_array.cc failure.cc packed_view.cc runtime.cc
-    kernels/dense.cu kernels/max_error.cu kernels/scales.cu kernels/varint.cu
+    kernels/dense.cu kernels/max_error.cu kernels/scales.cu kernels/strips.cu
+    kernels/varint.cu
   USES narrowcast::pack CUDA::cudart_static
   PRIVATE fmt::fmt)

@@ -14,7 +14,7 @@ namespace {
 using namespace detail;
 
 constexpr size_t kMostChunks = 64;
-constexpr uint64_t kChunkAlignment = 4096;  // values
+constexpr uint64_t kChunkAlignment = kLongestFusedBlock;  // values
 
 // The CPU's checks of the arguments, and its choice of scale type.
 Format checked_format(const Format& format, DType dtype, const PackOptions& options) {
@@ -56,6 +56,26 @@ UnpackJob unpack_job(const PackedView& packed, const MutableArrayRef& out,
   }
   return {packed, out.data, out.dtype, options.overflow};
 }
+
+// Packs the parts of a dense array in order, with any scales chosen on the way.
+class PartPacker {
+ public:
+  PartPacker(const PackJob& job, const Call& call) : job_(job), call_(call) {}
+
+  void pack(const Interval& part) {
+    if (lacks_scales_) {
+      if (try_scale_and_pack_strips(job_, part, call_)) return;
+      choose_scales(job_, call_);
+      lacks_scales_ = false;
+    }
+    pack_dense(job_, part, call_);
+  }
+
+ private:
+  const PackJob& job_;
+  const Call& call_;
+  bool lacks_scales_ = job_.packed.format().is_scaled();
+};
 
 // Cuts an array for a transfer, and calls use(values, bytes of the payload) for each chunk.
 // Converting the first chunk of a download, or the last of an upload, overlaps nothing, so that one
@@ -154,10 +174,8 @@ PackedView Codec::pack_into(const ArrayRef& values, const Format& format,
   if (options.encoding == Encoding::kVarint) {
     measure_varints(job, call);
     write_varints(job, call);
-  } else if (format.is_scaled()) {
-    scale_and_pack_dense(job, call);
   } else {
-    pack_dense(job, {0, values.count()}, call);
+    PartPacker(job, call).pack({0, values.count()});
   }
   state_->check_error(job, options, stream_);
   return job.packed;
@@ -215,9 +233,9 @@ narrowcast::PackedView Codec::pack_and_download(const ArrayRef& values, const Fo
   const PackedBuffers out = take(buffers, sizes, Encoding::kDense);
   const PackJob job = pack_job(values, format, take_staging(staging, sizes), options);
   const Call call = state_->next_call(stream_);
-  if (format.is_scaled()) choose_scales(job, call);
+  PartPacker packer(job, call);
   for_each_chunk(job.packed, values.dtype, true, [&](const Interval& part, const Interval& bytes) {
-    pack_dense(job, part, call);
+    packer.pack(part);
     state_->order(stream_, state_->copies);
     copy_async(&out.payload[bytes.begin], job.packed.payload() + bytes.begin,
                bytes.end - bytes.begin, state_->copies);

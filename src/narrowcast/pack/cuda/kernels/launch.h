@@ -13,6 +13,8 @@ namespace narrowcast::cuda::detail {
 inline constexpr int kThreads = 256;  // in each thread block
 inline constexpr int kWarps = kThreads / 32;
 
+inline constexpr int kLongestFusedBlock = kThreads * 32;  // values: a strip for each thread
+
 // Work that needs a total first is cut into at most this many segments, whatever its size, which
 // is why a workspace of fixed size is enough.
 inline constexpr int kMaxSegments = 16384;
@@ -62,8 +64,14 @@ struct Interval {
 // A part of the values begins at a multiple of 8. Scales are chosen before.
 void pack_dense(const PackJob& job, const Interval& part, const Call& call);
 void unpack_dense(const UnpackJob& job, const Interval& part, const Call& call);
-// Chooses the scales and packs, in one pass if the blocks are short enough.
-void scale_and_pack_dense(const PackJob& job, const Call& call);
+
+// The two above try these first. Each returns false, having done nothing, if the array does not
+// suit strips.
+bool try_pack_strips(const PackJob& job, const Interval& part, const Call& call);
+bool try_unpack_strips(const UnpackJob& job, const Interval& part, const Call& call);
+// The same, but it chooses the part's scales too, which spares reading the values twice. The part
+// begins at a multiple of kLongestFusedBlock.
+bool try_scale_and_pack_strips(const PackJob& job, const Interval& part, const Call& call);
 
 void choose_scales(const PackJob& job, const Call& call);
 

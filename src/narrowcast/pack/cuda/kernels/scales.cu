@@ -1,4 +1,4 @@
-// Chooses scales ahead of packing: for varints, and for blocks too long to stay in the cache.
+// Chooses scales ahead of packing: for varints, and for blocks that do not suit strips.
 #include "narrowcast/pack/cuda/kernels/launch.cuh"
 #include "narrowcast/pack/cuda/kernels/scales.cuh"
 
@@ -31,8 +31,7 @@ struct ScaleArguments {
 
 template <class Word>
 __global__ void __launch_bounds__(kThreads) choose_whole(const ScaleArguments<Word> job) {
-  const uint64_t first = uint64_t{blockIdx.x} * job.finder.groups();
-  job.finder.choose_all({first, min(first + job.finder.groups(), job.blocks)});
+  job.finder.choose_all(uint64_t{blockIdx.x} * job.finder.groups(), job.blocks);
 }
 
 // A thread block owns one part of a block, and the entry of `ranges` for it.
@@ -62,8 +61,8 @@ void choose_scales(const PackJob& job, const Call& call) {
   with_word(job.route(), [&]<class Word>(Word) {
     static_assert(kMostParts * sizeof(RangeOf<Word>) <= sizeof call.workspace->segments);
     const ScaleArguments<Word> arguments{
-        ScaleFinder<Word>(job, call.status), blocks, static_cast<uint32_t>(parts),
-        reinterpret_cast<RangeOf<Word>*>(call.workspace->segments)};
+        ScaleFinder<Word>(job, call.status, 2 * kThreadValues<Word>), blocks,
+        static_cast<uint32_t>(parts), reinterpret_cast<RangeOf<Word>*>(call.workspace->segments)};
     const auto run = [&](auto kernel, uint64_t size) {
       launch(kernel, size, arguments, call, "choosing scales");
     };

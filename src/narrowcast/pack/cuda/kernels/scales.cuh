@@ -21,67 +21,62 @@ struct alignas(2 * sizeof(Real)) Range {
 
   NARROWCAST_DEVICE void include(const Range& other) {
     low = fmin(low, other.low);
+    raise(other.high);
+  }
+
+  NARROWCAST_DEVICE void raise(Real value) {
 #if __CUDA_ARCH__ >= 800
     if constexpr (sizeof(Real) == 4) {
-      asm("max.NaN.f32 %0, %0, %1;" : "+f"(high) : "f"(other.high));
+      asm("max.NaN.f32 %0, %0, %1;" : "+f"(high) : "f"(value));
     } else
 #endif
     {
-      high = other.high > high || isnan(other.high) ? other.high : high;
+      high = value > high || isnan(value) ? value : high;
     }
   }
 };
 
-// A group of threads, a power of two of them, shares each block, with about a tile's share of
+// A group of threads, a power of two of them, shares each block, with about `thread_values`
 // values for each. Word is the lane of the route, whose floats hold the values.
 template <class Word>
 class ScaleFinder {
  public:
   using Real = typename WordTraits<Word>::Real;
 
-  ScaleFinder(const PackJob& job, const Status& status)
+  ScaleFinder(const PackJob& job, const Status& status, int thread_values)
       : values_(static_cast<const std::byte*>(job.values)),
         scales_(const_cast<std::byte*>(job.packed.scales())),
         offsets_(const_cast<std::byte*>(job.packed.offsets())),
         format_(job.packed.format()),
         grid_(job.packed.grid()),
+        blocks_per_row_(grid_.blocks_per_row()),
         chooser_(format_, job.overflow),
         status_(status),
         source_(format_of(job.dtype)),
         dtype_(job.dtype),
-        group_log2_(
-            bit_length(std::clamp<uint64_t>(grid_.block / kThreadValues<Word>, 1, kThreads)) - 1),
+        group_log2_(bit_length(std::clamp<uint64_t>(grid_.block / thread_values, 1, kThreads)) - 1),
         is_flat_(grid_.row % grid_.block == 0),
         is_aligned_(reinterpret_cast<uintptr_t>(values_) % size_of(dtype_) == 0) {}
 
   // How many blocks a thread block takes at a time.
   NARROWCAST_HD int groups() const { return kThreads >> group_log2_; }
 
-  // Whether each group's block is just the values that its threads have in their tiles.
-  bool groups_are_blocks() const {
-    return is_flat_ && grid_.block == uint64_t{kThreadValues<Word>} << group_log2_;
-  }
-
-  NARROWCAST_DEVICE const BlockGrid& grid() const { return grid_; }
   NARROWCAST_DEVICE uint64_t start_of(uint64_t block) const {
-    return is_flat_ ? block * grid_.block : grid_.start_of(block);
+    if (is_flat_) return block * grid_.block;
+    const uint64_t row = blocks_per_row_.divide(block);
+    return row * grid_.row + (block - row * blocks_per_row_.divisor) * grid_.block;
   }
   NARROWCAST_DEVICE Interval values_of(uint64_t block) const {
     return {start_of(block), start_of(block + 1)};
   }
-  NARROWCAST_DEVICE uint64_t block_of_group(uint64_t first) const {
-    return first + (threadIdx.x >> group_log2_);
-  }
 
-  // Stores the scales of `blocks`. All threads of the thread block call this.
-  NARROWCAST_DEVICE void choose_all(const Interval& blocks) const {
-#pragma unroll 1
-    for (uint64_t first = blocks.begin; first < blocks.end; first += groups()) {
-      const uint64_t block = block_of_group(first);
-      const Interval values = block < blocks.end ? values_of(block) : Interval();
-      const Range<Real> range = reduce(scan(values));
-      if (block < blocks.end && member() < kWarpSize) choose(block, range, values);
-    }
+  // Stores the scales of groups() blocks from `first`, but none from `end` on. All threads of the
+  // thread block call this.
+  NARROWCAST_DEVICE void choose_all(uint64_t first, uint64_t end) const {
+    const uint64_t block = first + (threadIdx.x >> group_log2_);
+    const Interval values = block < end ? values_of(block) : Interval();
+    const Range<Real> range = reduce(scan(values));
+    if (block < end && member() < kWarpSize) choose(block, range, values);
   }
 
   // The range of this thread's share of its group's values.
@@ -108,7 +103,8 @@ class ScaleFinder {
     return {};
   }
 
-  // Gives each thread the range of its whole group. All threads of the group's warps call this.
+  // Gives each thread the range of its whole group. All threads of the group's warps call this,
+  // once in a kernel.
   NARROWCAST_DEVICE Range<Real> reduce(Range<Real> range) const {
 #pragma unroll
     for (int step = 0; step < 5; ++step) {
@@ -123,10 +119,10 @@ class ScaleFinder {
     __syncthreads();
 #pragma unroll
     for (int other = 1; other < kWarps; ++other) {
+      if (other * kWarpSize == group()) break;
       const Vector<Real, 2> theirs = ends[mine ^ other];
-      if (other * kWarpSize < group()) range.include({theirs.items[0], theirs.items[1]});
+      range.include({theirs.items[0], theirs.items[1]});
     }
-    __syncthreads();
     return range;
   }
 
@@ -138,7 +134,7 @@ class ScaleFinder {
     const Fault fault = isfinite(range.low) && isfinite(range.high)
                             ? chooser_.choose(range.low, range.high, chosen)
                             : Fault::kNotFinite;
-    if (member() % kWarpSize == 0) {
+    if (stores()) {
       store(chosen.scale, scales_, block);
       if (format_.has_offset) store(chosen.offset, offsets_, block);
     }
@@ -146,6 +142,9 @@ class ScaleFinder {
       blame(fault, fmax(-range.low, range.high), values);
     return chosen;
   }
+
+  // Whether this thread is one that stores its group's scale.
+  NARROWCAST_DEVICE bool stores() const { return member() % kWarpSize == 0; }
 
  private:
   NARROWCAST_DEVICE int group() const { return 1 << group_log2_; }
@@ -221,6 +220,7 @@ class ScaleFinder {
   std::byte* offsets_;
   Format format_;
   BlockGrid grid_;
+  Divisor blocks_per_row_;
   ScaleChooser chooser_;
   Status status_;
   Format source_;

@@ -124,8 +124,7 @@ class DenseBits {
   static constexpr int kMargin = 16;
 
   NARROWCAST_DEVICE bool takes_vectors(const std::byte* start, int count) const {
-    return quad_alignment_ != 0 && count == kTileValues<Word> &&
-           misalignment(start, quad_alignment_) == 0;
+    return count == vector_count_ && misalignment(start, quad_alignment_) == 0;
   }
 
   template <class T>
@@ -237,6 +236,7 @@ class DenseBits {
   int width_ = 0;
   int first_bit_ = 0;
   uint32_t quad_alignment_ = 0;  // 0 unless codes are of a built-in size
+  int vector_count_ = quad_alignment_ != 0 ? kTileValues<Word> : -1;  // values that go in vectors
   int chunk_bits_ = 0;
   uint32_t chunk_reciprocal_ = 0;
 };

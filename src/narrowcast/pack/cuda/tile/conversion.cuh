@@ -57,12 +57,11 @@ class Conversion {
   Conversion(const Route& route, const PackedView& packed, const Status& status)
       : route_(route),
         status_(status),
-        floats_(route),
+        floats_(in_lanes(route)),
         steps_(route),
+        integers_(route),
         scaling_(route),
-        scales_(packed),
-        is_scaled_tiny_float_(route.to.is_scaled() && route.encoder == Converter::kFloat &&
-                              !route.to.has_nan() && route.to.width <= 8) {
+        scales_(packed) {
     if (route.decoder != Converter::kNone) {
       one_lane::with_decoder<Word>(route, [&](auto type) { decoder_.emplace(type, route); });
     }
@@ -74,6 +73,7 @@ class Conversion {
   NARROWCAST_DEVICE const Route& route() const { return route_; }
   NARROWCAST_DEVICE const Status& status() const { return status_; }
   NARROWCAST_DEVICE const Scaling<Word>& scaling() const { return scaling_; }
+  NARROWCAST_DEVICE const ScaleTable& scales() const { return scales_; }
 
   // Leaves the codes of route.to for values [first, first + count) in `lanes`. load(lanes) puts the
   // codes of route.from at their tops; it is called again if the reference must take over, which
@@ -82,28 +82,50 @@ class Conversion {
   NARROWCAST_DEVICE void run(uint64_t first, int count, Lanes<Word>& lanes, TileScratch& scratch,
                              const Load& load) const {
     if (route_.from.is_scaled()) scales_.prefetch(first);
-    run(first, count, lanes, scratch, load, [&](Lanes<Word>& values) {
+    load(lanes);
+    const bool fine = by_lanes(lanes, [&](Lanes<Word>& values) {
       return !route_.is_scaled() || scales_.run<Word>(scaling_, first, count, values, scratch);
     });
+    if (__builtin_expect(__all_sync(kWholeWarp, fine), 1)) return;
+    load(lanes);
+    tile_by_reference(first, count, lanes, scratch);
   }
 
-  // The same, with scale(lanes) in the place of the stored scales. It must leave them stored.
-  template <class Load, class Scale>
-  NARROWCAST_DEVICE void run(uint64_t first, int count, Lanes<Word>& lanes, TileScratch& scratch,
-                             const Load& load, const Scale& scale) const {
-    load(lanes);
+  // The fast way, with scale(lanes) between decoding and encoding. Returns false if the reference
+  // must look at one of this thread's lanes. The whole warp calls this together.
+  template <int kCount, class Scale>
+  NARROWCAST_DEVICE bool by_lanes(Word (&lanes)[kCount], const Scale& scale) const {
     bool fine = decode_lanes(lanes);
     fine &= scale(lanes);
     fine &= encode_lanes(lanes);
-    if (__builtin_expect(__all_sync(kWholeWarp, fine), 1)) return;
-    load(lanes);
-    by_reference(first, count, lanes, scratch);
+    return fine;
+  }
+
+  // The sure way for value `index`, whose scale must be stored. Reports any fault.
+  NARROWCAST_DEVICE Word by_reference(uint64_t index, uint64_t code) const {
+    const BlockScale block = route_.is_scaled() ? scales_.at(index) : BlockScale();
+    const Exact value = source_value(route_, code, block);
+    const Encoded encoded = target_code(route_, value, block);
+    if (encoded.fault != Fault::kNone)
+      report_value(status_, index, encoded.fault, route_.to, value);
+    return static_cast<Word>(encoded.code);
   }
 
  private:
-  NARROWCAST_DEVICE bool decode_lanes(Lanes<Word>& lanes) const {
+  // See fits_narrow_lanes().
+  static Route in_lanes(Route route) {
+    if (sizeof(Word) == 4 && route.is_wide()) route.carrier = DType::kFloat32;
+    return route;
+  }
+
+  template <int kCount>
+  NARROWCAST_DEVICE bool decode_lanes(Word (&lanes)[kCount]) const {
     if (route_.decoder == Converter::kNone) return true;
     if constexpr (sizeof(Word) == 4) {
+      if (integers_.decodes()) {
+        integers_.decode(lanes);
+        return true;
+      }
       if (floats_.decode(lanes)) return true;
     }
     switch (route_.decoder) {
@@ -115,15 +137,13 @@ class Conversion {
     }
   }
 
-  NARROWCAST_DEVICE bool encode_lanes(Lanes<Word>& lanes) const {
+  template <int kCount>
+  NARROWCAST_DEVICE bool encode_lanes(Word (&lanes)[kCount]) const {
     if (route_.encoder == Converter::kNone) return true;
     if constexpr (sizeof(Word) == 4) {
+      if (integers_.encodes()) return integers_.encode(lanes);
       if (steps_.applies()) return steps_.encode(lanes);
       if (floats_.encode(lanes)) return true;
-      if (is_scaled_tiny_float_) {
-        each(lanes, [&](Word bits) { return encoder_.to_float.mx_element(bits_as<float>(bits)); });
-        return true;
-      }
     }
     switch (route_.encoder) {
       case Converter::kFixed: return convert_each(encoder_.to_fixed, lanes);
@@ -135,22 +155,15 @@ class Conversion {
   }
 
   // Through shared memory, since registers cannot be indexed by a loop that is not unrolled.
-  NARROWCAST_DEVICE void by_reference(uint64_t first, int count, Lanes<Word>& lanes,
-                                      TileScratch& scratch) const {
+  NARROWCAST_DEVICE void tile_by_reference(uint64_t first, int count, Lanes<Word>& lanes,
+                                           TileScratch& scratch) const {
     Word* codes = scratch.as<Word>();
 #pragma unroll
     for (int k = 0; k < kThreadValues<Word>; ++k) codes[tile_position(k)] = lanes[k];
     __syncwarp();
 #pragma unroll 1
     for (int i = lane(); i < count; i += kWarpSize) {
-      const BlockScale block = route_.is_scaled() ? scales_.at(first + i) : BlockScale();
-      const Exact value =
-          source_value(route_, codes[i] >> (WordTraits<Word>::kBits - route_.from.width), block);
-      const Encoded encoded = target_code(route_, value, block);
-      if (encoded.fault != Fault::kNone) {
-        report_value(status_, first + i, encoded.fault, route_.to, value);
-      }
-      codes[i] = static_cast<Word>(encoded.code);
+      codes[i] = by_reference(first + i, codes[i] >> (WordTraits<Word>::kBits - route_.from.width));
     }
     __syncwarp();
 #pragma unroll
@@ -162,11 +175,11 @@ class Conversion {
   Status status_;
   HardwareFloats floats_;
   HardwareSteps steps_;
+  HardwareIntegers integers_;
   AnyConverter<Word> decoder_;
   AnyConverter<Word> encoder_;
   Scaling<Word> scaling_;
   ScaleTable scales_;
-  bool is_scaled_tiny_float_ = false;  // float4 and float6
 };
 
 // How many of the values [first, end) a tile takes.

@@ -11,6 +11,20 @@
 
 namespace narrowcast::cuda::detail {
 
+// Divides indices by multiplying, since a GPU has no instruction for it.
+struct Divisor {
+  uint64_t divisor = 1;
+  uint64_t reciprocal = UINT64_MAX;
+
+  Divisor() = default;
+  explicit Divisor(uint64_t value) : divisor(value), reciprocal(UINT64_MAX / value) {}
+
+  NARROWCAST_DEVICE uint64_t divide(uint64_t index) const {
+    const uint64_t estimate = __umul64hi(index, reciprocal);  // at most one short
+    return estimate + (index - estimate * divisor >= divisor ? 1 : 0);
+  }
+};
+
 // Divides positions in or just after a tile with one multiplication. Any divisor past a tile's
 // length acts like that length.
 struct TileDivisor {
@@ -52,17 +66,45 @@ class ScaleTable {
         is_flat_(grid_.row % grid_.block == 0),
         quads_agree_(grid_.row % 4 == 0 && grid_.block % 4 == 0) {
     if (origin_ + view.count() <= grid_.block) {
-      grid_.block = uint64_t{1} << 62;
+      grid_.block = kEndless;
       by_block_ = TileDivisor(grid_.block);
       is_flat_ = quads_agree_ = true;
     }
     if (is_flat_ && (grid_.block & (grid_.block - 1)) == 0) shift_ = bit_length(grid_.block) - 1;
+    are_floats_ =
+        type_ == ScaleType::kFloat32 &&
+        (reinterpret_cast<uintptr_t>(scales_) | reinterpret_cast<uintptr_t>(offsets_)) % 4 == 0;
+    rows_ = Divisor(grid_.row);
+    blocks_ = Divisor(grid_.block);
   }
+
+  // Whether no block ends inside a run of `length` values that starts at a multiple of `length`.
+  bool has_one_scale_for_each(uint64_t length) const {
+    return grid_.block == kEndless ||
+           (origin_ % length == 0 && grid_.row % length == 0 && grid_.block % length == 0);
+  }
+
+  uint64_t shortest_block() const { return is_flat_ ? grid_.block : grid_.row % grid_.block; }
 
   NARROWCAST_DEVICE BlockScale at(uint64_t index) const { return stored(locate(index).block); }
 
+  struct Two {
+    BlockScale first;
+    BlockScale second;  // of the values from `split` on
+    int split;
+  };
+
+  // The scales of `count` values from `index`, which lie in at most two blocks.
+  NARROWCAST_DEVICE Two two_at(uint64_t index, int count) const {
+    const Place place = locate(index);
+    const int split = min(by_block_.divisor - place.phase, place.left_in_row);
+    return {stored(place.block), stored(place.block + (split < count ? 1 : 0)), split};
+  }
+
   // Lets a tile's scales travel from memory while its codes do.
   NARROWCAST_DEVICE void prefetch(uint64_t first) const {
+    // Many warps' prefetches of one address would queue up at the L2 cache, where loads hit in L1.
+    if (grid_.block > 16 * TileDivisor::kMost) return;
     const uint64_t offset = locate(first).block * scale_bytes_;
     asm volatile("prefetch.global.L2 [%0];" ::"l"(scales_ + offset));
     if (offsets_ != nullptr) asm volatile("prefetch.global.L2 [%0];" ::"l"(offsets_ + offset));
@@ -92,6 +134,8 @@ class ScaleTable {
   }
 
  private:
+  static constexpr uint64_t kEndless = uint64_t{1} << 62;  // the length of an only block
+
   // Where a tile starts.
   struct Place {
     uint64_t block;        // among the stored scales
@@ -105,11 +149,11 @@ class ScaleTable {
     uint64_t row = 0;
     uint64_t left_in_row = TileDivisor::kMost;
     if (!is_flat_) {
-      row = column / grid_.row;
+      row = rows_.divide(column);
       column -= row * grid_.row;
       left_in_row = min(left_in_row, grid_.row - column);
     }
-    const uint64_t block = shift_ >= 0 ? column >> shift_ : column / grid_.block;
+    const uint64_t block = shift_ >= 0 ? column >> shift_ : blocks_.divide(column);
     const uint64_t left_in_block =
         min((block + 1) * grid_.block - column, uint64_t{by_block_.divisor});
     return {row * blocks_per_row_ + block - first_block_,
@@ -127,6 +171,12 @@ class ScaleTable {
   }
 
   NARROWCAST_DEVICE BlockScale stored(uint64_t block) const {
+    if (are_floats_) {  // with no branch between the two loads
+      const auto of = [&](const std::byte* scales) {
+        return reinterpret_cast<const float*>(scales)[block];
+      };
+      return {of(scales_), offsets_ != nullptr ? of(offsets_) : 0.0F};
+    }
     const auto load = [&](const std::byte* scales) { return load_scale(scales, type_, block); };
     return {with_alignment(scales_, load),
             offsets_ != nullptr ? with_alignment(offsets_, load) : 0.0};
@@ -138,6 +188,8 @@ class ScaleTable {
   uint64_t origin_ = 0;
   uint64_t first_block_ = 0;
   uint64_t blocks_per_row_ = 0;
+  Divisor rows_;
+  Divisor blocks_;
   TileDivisor by_row_;
   TileDivisor by_block_;
   int shift_ = -1;  // divides by the block's length, if that is a power of two in a flat grid
@@ -145,6 +197,7 @@ class ScaleTable {
   uint8_t scale_bytes_ = 0;
   bool is_flat_ = false;  // no block is cut short, so rows do not matter
   bool quads_agree_ = false;
+  bool are_floats_ = false;  // and aligned
 };
 
 }  // namespace narrowcast::cuda::detail
