@@ -45,6 +45,22 @@ TEST_F(CudaKernels, ReportAValueThatDoesNotFit) {
   expect_a_job_to_work();
 }
 
+TEST_F(CudaKernels, ReturnALongArrayWhileTheyPackIt) {
+  std::vector<int32_t> x = pattern(9'000'001);
+  const auto fetch = [&] {
+    const auto launch = [&](CudaChunk& chunk) {
+      const std::span<int32_t> values = chunk.scratch<int32_t>(x.size());
+      cuda::copy_async(values.data(), x.data(), values.size_bytes(), chunk.stream());
+      chunk.write("z", values);
+    };
+    return device->run({.output = &layout("Out"), .cuda = launch}, Input(layout("In")));
+  };
+  EXPECT_TRUE(array_of(fetch(), "z").unpack<int32_t>() == x);
+  x[8'500'000] = 6000;
+  EXPECT_FAILURE(fetch(), "field z, index 8500000: 6000");
+  expect_a_job_to_work();
+}
+
 TEST_F(CudaKernels, ReportALaunchThatFails) {
   EXPECT_FAILURE(multiply(pattern(10000), 1, 5000), "launching the accelerator's kernel");
   expect_a_job_to_work();

@@ -8,6 +8,9 @@ namespace narrowcast {
 
 using namespace link;
 
+// Shorter arrays are packed in less time than a second stream costs.
+constexpr uint64_t kLeastOverlappedValues = uint64_t{8} << 20;
+
 cuda::Stream CudaChunk::stream() const { return slot_.stream(); }
 
 cuda::PackedView CudaChunk::input(std::string_view path) const {
@@ -45,14 +48,26 @@ cuda::MutablePackedView CudaChunk::output(std::string_view path, const Shape& sh
 
 void CudaChunk::write(std::string_view path, const ArrayRef& values) {
   ArrayType type = pipeline_.collector.type_of(path);
-  const PackedBuffers buffers =
-      slot_.device_buffer(dense_sizes(stored_format(type.format, values.dtype), values.shape));
+  const Format stored = stored_format(type.format, values.dtype);
+  const PackedSizes sizes = dense_sizes(stored, values.shape);
+  const uint64_t first = Collector::first_index(plan_, values.shape);
+  if (values.count() >= kLeastOverlappedValues && type.options.encoding == Encoding::kDense &&
+      !type.is_verbatim(values.dtype)) {
+    const MutableBytes staging = slot_.device_buffer({sizes.total()}).payload;
+    const PackedBuffers room =
+        slot_.send_back_now(pipeline_.collector, plan_, {std::string(path), stored, values.shape});
+    naming(path, first, [&] {
+      slot_.codec_for(path, first)
+          .pack_and_download(values, type.format, staging, room, type.options);
+    });
+    return;
+  }
+  const PackedBuffers buffers = slot_.device_buffer(sizes);
   type.options.encoding = Encoding::kDense;
   if (type.is_verbatim(values.dtype)) {
     slot_.copy(as_packed(values).parts(), buffers);
     return write(path, {type.format, values.shape, parts_of(buffers)}, values.shape);
   }
-  const uint64_t first = Collector::first_index(plan_, values.shape);
   const cuda::PackedView array = naming(path, first, [&] {
     return slot_.codec_for(path, first).pack_into(values, type.format, buffers, type.options);
   });

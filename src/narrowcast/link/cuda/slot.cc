@@ -78,19 +78,32 @@ void Slot::send_back_later(Output output, const PackedParts& dense) {
   pending_.push_back({std::move(output), dense});
 }
 
+PackedBuffers Slot::reserve(Collector& collector, const ChunkPlan& chunk, const Output& output,
+                            const PackedSizes& sizes) {
+  const ArrayBuffer room = collector.reserve(chunk, output, sizes);
+  buffers_.push_back(room.owner);
+  return room.parts;
+}
+
+PackedBuffers Slot::send_back_now(Collector& collector, const ChunkPlan& chunk, Output output) {
+  const PackedBuffers room =
+      reserve(collector, chunk, output, dense_sizes(output.format, output.shape));
+  pending_.push_back({std::move(output), std::nullopt});
+  return room;
+}
+
 void Slot::send_back(Collector& collector, const ChunkPlan& chunk) {
   for (const auto& [output, dense] : pending_) {
-    PackedParts parts = dense;
+    if (!dense) continue;
+    PackedParts parts = *dense;
     if (output.encoding == Encoding::kVarint) {
       const uint64_t count = output.shape.count();
       const PackedSizes most = cuda::max_packed_sizes(
           code_format(output.format), code_dtype(output.format), count, Encoding::kVarint);
       parts.payload =
-          recode(output.format, count, dense, Encoding::kVarint, device_buffer(most).payload);
+          recode(output.format, count, *dense, Encoding::kVarint, device_buffer(most).payload);
     }
-    const ArrayBuffer room = collector.reserve(chunk, output, sizes_of(parts));
-    buffers_.push_back(room.owner);
-    copy(parts, room.parts);
+    copy(parts, reserve(collector, chunk, output, sizes_of(parts)));
   }
   collector_ = &collector;
   chunk_ = &chunk;

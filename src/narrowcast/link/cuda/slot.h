@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -32,7 +33,9 @@ class Slot {
 
   // Notes a dense array on the GPU that the kernel writes, or has yet to.
   void send_back_later(Output output, const PackedParts& dense);
-  // Sends those arrays back. Waits for any that go as varints.
+  // Or gives the host's room for a dense array, which the caller fills on stream().
+  PackedBuffers send_back_now(Collector& collector, const ChunkPlan& chunk, Output output);
+  // Sends the noted arrays back. Waits for any that go as varints.
   void send_back(Collector& collector, const ChunkPlan& chunk);
 
   // Waits for the stream, and throws the first failure. Either way the slot is ready for reuse.
@@ -48,12 +51,14 @@ class Slot {
   };
   struct Pending {
     Output output;
-    PackedParts dense;
+    std::optional<PackedParts> dense;  // unless it is on its way already
   };
 
   // Changes the encoding of `count` codes, and waits. Returns the bytes used of `to`.
   MutableBytes recode(const Format& format, uint64_t count, const PackedParts& from,
                       Encoding encoding, MutableBytes to);
+  PackedBuffers reserve(Collector& collector, const ChunkPlan& chunk, const Output& output,
+                        const PackedSizes& sizes);
   void check_codecs();
   void release();
 
