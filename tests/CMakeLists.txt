@@ -15,3 +15,8 @@ endfunction()
 foreach(suite support number pack wire file schema json gen link cli)
   add_subdirectory(${suite})
 endforeach()
+
+find_program(VERILATOR verilator)
+if(VERILATOR AND NARROWCAST_RTL_TESTS)
+  add_subdirectory(rtl)
+endif()
