@@ -219,6 +219,7 @@ class HardwareSteps {
                 rounding_ == AP_TRN_ZERO);
     if (!applies_) return;
     clamps_ = mode != AP_CHECKED;
+    rounds_by_adding_ = clamps_ && rounding_ == AP_RND_CONV && to.width <= 22;
     refuses_fractions_ = to.family == Family::kInteger && route.overflow == Overflow::kError;
     scale_ = static_cast<float>(power_of_two(to.fraction_bits));
     highest_ = static_cast<int>(to.max_code());
@@ -241,6 +242,17 @@ class HardwareSteps {
         return to_int(bits_as<float>(bits) * scale_);
       });
     };
+    if (rounds_by_adding_) {
+      // The sum's last place is 1, so its low bits are the code, and its bits order as it does.
+      constexpr float kAligner = 0x1.8p23F;
+      const int zero = bits_as<int>(kAligner);
+      fine &= all_within(lanes, INFINITY);
+      each(lanes, [&](uint32_t bits) {
+        const int sum = bits_as<int>(fmaf(bits_as<float>(bits), scale_, kAligner));
+        return min(max(sum, zero + lowest_), zero + highest_);
+      });
+      return fine;
+    }
     if (rounding_ == AP_RND_CONV) {
       round([](float steps) { return __float2int_rn(steps); });
     } else if (rounding_ == AP_RND) {  // a sum that is rounded down keeps its floor
@@ -264,6 +276,7 @@ class HardwareSteps {
   Rounding rounding_ = AP_RND_CONV;
   bool applies_ = false;
   bool clamps_ = false;
+  bool rounds_by_adding_ = false;
   bool refuses_fractions_ = false;
 };
 
