@@ -33,8 +33,9 @@ std::string repeated(const std::string& text, size_t times) {
 TEST(Diagnostics, GiveThePlaceAndAFixForEveryFaultInAFile) {
   std::istringstream expected(read("expected.txt"));
   std::string line;
-  for (const std::string name : {"clashes.proto", "imports.proto", "option_uses.proto",
-                                 "option_values.proto", "syntax.proto", "types.proto"}) {
+  for (const std::string name :
+       {"clashes.proto", "imports.proto", "option_uses.proto", "option_values.proto", "ports.proto",
+        "records.proto", "syntax.proto", "types.proto"}) {
     for (const Diagnostic& fault : faults_of(read(name), name)) {
       std::getline(expected, line);
       EXPECT_EQ(std::string(SchemaError({fault}).what()).substr(0, line.size()), line);

@@ -5,6 +5,7 @@
 
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/wire/dense_record.h"
 
 #include "schema/scratch_folder.h"
 
@@ -20,6 +21,30 @@ std::string types_of(const Layout& layout) {
              (field.is_array() ? describe(field.format) : type_name(field));
   }
   return types;
+}
+
+TEST(Schema, PortsAndRecordsAreTheSameInBothForms) {
+  const Schema short_form = proto3(R"(package p; message M {
+    repeated Hit hits = 1 [encoding = DENSE, lanes = 4, shape = true, memory = RAM];
+    string name = 2 [depth = 0];
+    repeated int8 a = 3 [cast = FLOAT32, depth = 64];
+    message Hit { bool is_real = 3; Place place = 2; ap_uint<11> energy = 1; }
+  }
+  message Place { float x = 1; sint64 y = 2; })");
+  for (const Schema& schema : {short_form, Schema::parse(short_form.plain_files().back().text),
+                               Schema::from_bytes(short_form.to_bytes())}) {
+    const auto fields = schema.layout("M").fields;
+    EXPECT_EQ(fields[0].port, (Port{.lanes = 4, .has_shape = true, .is_ram = true}));
+    EXPECT_EQ(fields[1].port, (Port{.depth = 0}));
+    EXPECT_EQ(fields[2].port, (Port{.depth = 64, .cast = Cast::kFloat32}));
+    ASSERT_TRUE(fields[0].is_records());
+    EXPECT_EQ(record_width(*fields[0].message), 108);
+    std::string members;
+    for (const RecordMember& member : record_members(*fields[0].message)) {
+      members += member.path + "@" + std::to_string(member.offset) + " ";
+    }
+    EXPECT_EQ(members, "energy@0 place.x@11 place.y@43 is_real@107 ");
+  }
 }
 
 constexpr char kShortForm[] = R"(// Kept.

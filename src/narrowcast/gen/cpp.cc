@@ -23,7 +23,8 @@ enum class Form { kOwning, kView, kWriter };
 constexpr std::string_view kTypeNames[] = {
     "kInt32",  "kInt64",  "kUint32",  "kUint64",   "kSint32", "kSint64",  "kBool",
     "kEnum",   "kNarrow", "kFixed32", "kSfixed32", "kFloat",  "kFixed64", "kSfixed64",
-    "kDouble", "kString", "kBytes",   "kMessage",  "kArray"};
+    "kDouble", "kString", "kBytes",   "kMessage",  "kArray",  "kRecords"};
+constexpr std::string_view kCastNames[] = {"kNone", "kFloat32", "kInt32"};
 constexpr std::string_view kLabelNames[] = {"kImplicit", "kOptional", "kRequired", "kRepeated"};
 constexpr std::string_view kOverflowNames[] = {"kError", "kSaturate", "kNative"};
 
@@ -301,6 +302,12 @@ class HeaderPrinter {
           fmt::format("narrowcast::from_code<double>({:#x}U) /* {} */",
                       bits_as<uint64_t>(*field.max_error), *field.max_error));
     }
+    const Port& port = field.port;
+    add(port != Port(), "port",
+        fmt::format("{{.lanes = {}, .depth = {}, .has_shape = {}, .is_ram = {}, .cast = {}}}",
+                    port.lanes, port.depth ? fmt::format("{}U", *port.depth) : "std::nullopt",
+                    port.has_shape, port.is_ram,
+                    enumerator("Cast", name_of(kCastNames, port.cast))));
     return fmt::format("{{\n      {}, {}, {},\n      {}}}", parts[0], parts[1], parts[2],
                        fmt::join(parts.begin() + 3, parts.end(), ",\n      "));
   }

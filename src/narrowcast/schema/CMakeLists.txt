@@ -11,7 +11,7 @@ install(FILES narrowcast.proto DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 
 narrowcast_layer(schema
   SOURCES
-    built_in.cc hints.cc layouts.cc loader.cc narrow_field.cc outline.cc plain_form.cc plugin.cc
+    built_in.cc hints.cc layouts.cc loader.cc narrow_field.cc outline.cc plain_form.cc port.cc plugin.cc
     schema.cc source.cc
   USES narrowcast::wire
   PRIVATE protobuf::libprotobuf fmt::fmt)

@@ -14,10 +14,8 @@ namespace {
 
 using Pair = std::pair<std::string_view, std::string_view>;
 
-constexpr std::string_view kTypeWords[] = {
-    "double",  "float",   "int32",    "int64",     "uint32", "uint64", "sint32", "sint64",
-    "fixed32", "fixed64", "sfixed32", "sfixed64",  "bool",   "string", "bytes",  "map",
-    "ap_int",  "ap_uint", "ap_fixed", "ap_ufixed", "floatx", "posit"};
+constexpr std::string_view kTypeWords[] = {"map",       "ap_int", "ap_uint", "ap_fixed",
+                                           "ap_ufixed", "floatx", "posit"};
 
 constexpr Pair kForeignTypes[] = {
     {"int", "int32"},        {"uint", "uint32"},       {"long", "int64"},
@@ -25,9 +23,9 @@ constexpr Pair kForeignTypes[] = {
     {"bf16", "bfloat16"},    {"fp8", "float8_e4m3fn"}, {"float8", "float8_e4m3fn"},
     {"fp4", "float4_e2m1fn"}};
 
-constexpr std::string_view kOptionNames[] = {"encoding",   "overflow",  "scale",   "block",
-                                             "offset",     "max_error", "default", "packed",
-                                             "deprecated", "json_name"};
+constexpr std::string_view kOptionNames[] = {
+    "encoding",   "overflow",  "scale", "block", "offset", "max_error", "default", "packed",
+    "deprecated", "json_name", "lanes", "depth", "shape",  "memory",    "cast"};
 
 // A part of libprotobuf's message, and the fix.
 constexpr Pair kFixes[] = {
@@ -105,6 +103,7 @@ std::string hint_for_type(std::string_view name, std::vector<std::string_view> d
   if (stem == "int" || stem == "uint") {
     return fmt::format("did you mean ap_{}<{}>?", stem, name.substr(stem.size()));
   }
+  declared.insert(declared.end(), std::begin(kScalarWords), std::end(kScalarWords));
   declared.insert(declared.end(), std::begin(kTypeWords), std::end(kTypeWords));
   for (const NamedFormat& named : kNamedFormats) declared.push_back(named.name);
   const std::string guess = did_you_mean(name, declared);

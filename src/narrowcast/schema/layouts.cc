@@ -1,12 +1,15 @@
 #include "narrowcast/schema/layouts.h"
 
+#include <fmt/format.h>
 #include <google/protobuf/descriptor.pb.h>
 
 #include <algorithm>
 
 #include "narrowcast/number/error.h"
 #include "narrowcast/schema/descriptors.h"
+#include "narrowcast/schema/hints.h"
 #include "narrowcast/schema/narrow_field.h"
+#include "narrowcast/wire/dense_record.h"
 
 namespace narrowcast::detail {
 namespace {
@@ -62,6 +65,31 @@ std::optional<NarrowOption> narrow_option_of(const Descriptor& field) {
   return find_narrow_option(field.options().SerializeAsString());
 }
 
+// By protobuf's rule: from the field's own message outwards, among the types that its file can see.
+const pb::Descriptor& find_record(const std::string& name, const Descriptor& field) {
+  const std::set<const pb::FileDescriptor*> files = with_imports(*field.file());
+  const pb::DescriptorPool& pool = *field.file()->pool();
+  const bool is_absolute = name.starts_with('.');
+  std::string scope(is_absolute ? "" : text_view(field.full_name()));
+  do {
+    const size_t dot = scope.rfind('.');
+    scope.resize(dot == std::string::npos ? 0 : dot);
+    const std::string full = (scope.empty() ? "" : scope + ".") + name.substr(is_absolute ? 1 : 0);
+    const pb::Descriptor* message = pool.FindMessageTypeByName(full);
+    if (message != nullptr && files.contains(message->file())) return *message;
+    if (pool.FindEnumTypeByName(full) != nullptr) {
+      throw Error(
+          fmt::format("{} is an enum, and a dense record is a message; leave encoding out", full));
+    }
+  } while (!scope.empty());
+
+  std::vector<std::string_view> declared;
+  for (const pb::Descriptor* message : FileTypes(*field.file()).messages) {
+    declared.push_back(text_view(message->name()));
+  }
+  throw Error(fmt::format("\"{}\" is not defined; {}", name, hint_for_type(name, declared)));
+}
+
 }  // namespace
 
 void Layouts::build(std::span<const pb::FileDescriptor* const> files, const Report& report) {
@@ -78,6 +106,7 @@ void Layouts::build(std::span<const pb::FileDescriptor* const> files, const Repo
         if (of(*message).is_map_entry == entries) add_fields(*message, report);
       }
     }
+    for (const pb::Descriptor* message : types.messages) check_records(*message, report);
   }
   mark_those_that_need_finish();
 }
@@ -116,10 +145,7 @@ void Layouts::add_fields(const pb::Descriptor& message, const Report& report) {
     if (descriptor.type() == Descriptor::TYPE_GROUP) continue;
     Field& field = store.fields.emplace_back(make_field(descriptor));
     try {
-      const std::optional<NarrowOption> option = narrow_option_of(descriptor);
-      if (!option) continue;
-      make_narrow(*option,
-                  field.is_map() ? messages_.at(descriptor.message_type()).fields.at(1) : field);
+      apply_option(descriptor, field);
     } catch (const Error& error) {
       report(descriptor, error.cause());
     }
@@ -129,13 +155,35 @@ void Layouts::add_fields(const pb::Descriptor& message, const Report& report) {
   store.layout.oneofs = store.oneofs;
 }
 
+void Layouts::apply_option(const Descriptor& descriptor, Field& field) {
+  const std::optional<NarrowOption> option = narrow_option_of(descriptor);
+  if (!option) return;
+  if (!option->record.empty()) {
+    make_records(*option, of(find_record(option->record, descriptor)), field);
+  } else if (!option->is_port_only()) {
+    make_narrow(*option,
+                field.is_map() ? messages_.at(descriptor.message_type()).fields.at(1) : field);
+  }
+  field.port = make_port(option->port, field);
+}
+
+void Layouts::check_records(const pb::Descriptor& message, const Report& report) const {
+  for (const Field& field : of(message).fields) {
+    try {
+      if (field.is_records()) check_record(*field.message);
+    } catch (const Error& error) {
+      report(*message.FindFieldByNumber(static_cast<int>(field.number)), error.cause());
+    }
+  }
+}
+
 void Layouts::mark_those_that_need_finish() {
   std::unordered_multimap<const Layout*, Layout*> holders;
   std::vector<Layout*> pending;
   for (auto& [descriptor, store] : messages_) {
     for (const Field& field : store.fields) {
       if (field.message != nullptr) holders.emplace(field.message, &store.layout);
-      if (field.is_array() || field.label == Label::kRequired) pending.push_back(&store.layout);
+      if (field.has_pieces() || field.label == Label::kRequired) pending.push_back(&store.layout);
     }
   }
   while (!pending.empty()) {

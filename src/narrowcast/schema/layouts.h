@@ -37,6 +37,8 @@ class Layouts {
   void add_enum(const pb::EnumDescriptor& type);
   void add_fields(const pb::Descriptor& message, const Report& report);
   Field make_field(const pb::FieldDescriptor& descriptor) const;
+  void apply_option(const pb::FieldDescriptor& descriptor, Field& field);
+  void check_records(const pb::Descriptor& message, const Report& report) const;
   void mark_those_that_need_finish();
 
   std::unordered_map<const pb::Descriptor*, MessageStore> messages_;

@@ -10,7 +10,21 @@ namespace narrowcast::detail {
 namespace {
 
 // The fields of narrowcast.pb.Field, whose enums count as ours do.
-enum OptionField : uint32_t { kType = 1, kEncoding, kOverflow, kScale, kBlock, kOffset, kMaxError };
+enum OptionField : uint32_t {
+  kType = 1,
+  kEncoding,
+  kOverflow,
+  kScale,
+  kBlock,
+  kOffset,
+  kMaxError,
+  kRecord,
+  kLanes,
+  kDepth,
+  kShape,
+  kMemory,
+  kCast
+};
 
 [[noreturn]] void throw_too_new() {
   throw Error("its option (narrowcast.pb.field) is for a later Narrowcast; upgrade this one");
@@ -32,6 +46,12 @@ void merge(Bytes bytes, NarrowOption& option) {
       case kBlock: option.block = record.value; break;
       case kOffset: option.offset = record.value != 0; break;
       case kMaxError: option.max_error = bits_as<double>(record.value); break;
+      case kRecord: option.record = text_of(record.payload); break;
+      case kLanes: option.port.lanes = record.value; break;
+      case kDepth: option.port.depth = record.value; break;
+      case kShape: option.port.has_shape = record.value != 0; break;
+      case kMemory: option.port.is_ram = to_enum(record.value, true); break;
+      case kCast: option.port.cast = to_enum(record.value, Cast::kInt32); break;
       default: throw_too_new();
     }
   });
@@ -46,10 +66,10 @@ bool holds_pieces(const Field& field) {
   if (holds_pieces(field)) {
     throw Error(R"(the array's type is missing; add one, such as {type: "ap_int<5>"})");
   }
-  if (field.type == FieldType::kMessage && option.encoding == Encoding::kDense) {
+  if (field.type == FieldType::kMessage && option.encoding) {
     throw Error(
-        "dense records are not supported yet; leave encoding = DENSE out, or give each of the "
-        "message's fields an array of its own");
+        "only a repeated message can have an encoding, which is DENSE; in the plain form that is "
+        R"(repeated narrowcast.pb.Array with {record: "Name"})");
   }
   const bool has_twin = field.is_number() && field.type != FieldType::kEnum;
   throw Error(fmt::format(
@@ -104,8 +124,7 @@ void make_single(const NarrowOption& option, const Format& format, Field& field)
     throw Error(fmt::format("{} is for arrays; make the field repeated, or use {}",
                             to_string(format), to_string(format.element())));
   }
-  if (option.encoding || option.scale != Scale::kNone || option.block || option.offset ||
-      option.max_error) {
+  if (option.encoding || option.has_scaling() || option.max_error) {
     throw Error(
         "encoding, scale, block, offset and max_error are for arrays; make the field repeated, or "
         "leave them out");
@@ -144,6 +163,23 @@ void make_narrow(const NarrowOption& option, Field& field) {
   const Format format = parse_format(option.type);
   field.is_repeated() ? make_array(option, format, field) : make_single(option, format, field);
   field.overflow = option.overflow;
+}
+
+void make_records(const NarrowOption& option, const Layout& record, Field& field) {
+  if (!holds_pieces(field)) {
+    throw Error("dense records travel as repeated narrowcast.pb.Array; give the field that type");
+  }
+  if (!option.type.empty()) throw Error("it has both a type and a record; leave one out");
+  if (option.encoding == Encoding::kVarint)
+    throw Error("records are dense only; leave encoding out");
+  if (option.has_conversion()) {
+    throw Error(fmt::format(
+        "dense records take no overflow, scale, block, offset or max_error; leave them out, and "
+        "give overflow to the fields of {}",
+        record.name));
+  }
+  field.type = FieldType::kRecords;
+  field.message = &record;
 }
 
 }  // namespace narrowcast::detail

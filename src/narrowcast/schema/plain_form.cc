@@ -47,10 +47,23 @@ std::optional<std::string> check_own_option(std::string_view name, const std::st
   if (name == "encoding") return one_of({"DENSE", "VARINT"});
   if (name == "overflow") return one_of({"ERROR", "SATURATE", "NATIVE"});
   if (name == "scale") return one_of({"NONE", "ARRAY", "ROW", "BLOCK"});
-  if (name == "offset") return one_of({"true", "false"});
+  if (name == "offset" || name == "shape") return one_of({"true", "false"});
+  if (name == "memory") return one_of({"FIFO", "RAM"});
+  if (name == "cast") return one_of({"FLOAT32", "INT32"});
+  if (name == "lanes") return parse_integer(value) ? "" : "a number of values, such as 8";
+  if (name == "depth") return parse_integer(value) ? "" : "a number of bus words, such as 16";
   if (name == "block") return parse_integer(value) ? "" : "a number of values, such as 32";
   if (name == "max_error") return parse_number(value) ? "" : "a number, such as 0.01";
   return std::nullopt;
+}
+
+// Of a field whose type is not narrow. Whether that type is a message is found out later.
+bool asks_for_records(const FieldOutline& field) {
+  const auto is_dense = [](const OptionOutline& option) {
+    return option.name.text == "encoding" && option.value.text == "DENSE";
+  };
+  return field.is_repeated && !field.map_key && std::ranges::any_of(field.options, is_dense) &&
+         std::ranges::find(kScalarWords, field.type.text) == std::end(kScalarWords);
 }
 
 class Rewriter {
@@ -76,6 +89,8 @@ class Rewriter {
     if (has_narrow_type) {
       source_.replace(field.type.begin, field.type.end, plain_type(field, format));
     }
+    const bool is_records = !has_narrow_type && asks_for_records(field);
+    if (is_records) source_.replace(field.type.begin, field.type.end, package_ + ".Array");
 
     const auto is_own = [](const OptionOutline& option) {
       return check_own_option(option.name.text, option.value.text).has_value();
@@ -95,7 +110,7 @@ class Rewriter {
       rest = option.value.end;
     }
     const bool is_first = rest == field.options_begin;
-    const std::string option = narrow_option(field, format);
+    const std::string option = narrow_option(field, format, is_records);
     if (has_narrow_type && !format) {
       // A field at fault must not be reported again for the type that it now lacks.
       source_.replace(rest, field.options_end, is_first ? "" : "]");
@@ -107,8 +122,10 @@ class Rewriter {
   }
 
  private:
-  std::string narrow_option(const FieldOutline& field, const std::optional<Format>& format) {
+  std::string narrow_option(const FieldOutline& field, const std::optional<Format>& format,
+                            bool is_records) {
     std::vector<std::string> parts;
+    if (is_records) parts.push_back(fmt::format("record: \"{}\"", field.type.text));
     if (format) parts.push_back(fmt::format("type: \"{}\"", field.type.text));
     std::set<std::string_view> seen;
     for (const auto& [name, value] : field.options) {

@@ -1,6 +1,7 @@
 narrowcast_layer(wire
   SOURCES
-    layout.cc options.cc record.cc piece.cc array_view.cc message.cc message_codec.cc
+    layout.cc dense_record.cc options.cc record.cc piece.cc array_view.cc
+    message.cc message_codec.cc
     codec/read.cc codec/text.cc codec/write.cc
   USES narrowcast::pack
   PRIVATE fmt::fmt)

@@ -61,6 +61,7 @@ std::string type_name(const Field& field) {
     case FieldType::kString: return "string";
     case FieldType::kBytes: return "bytes";
     case FieldType::kEnum: return std::string(field.enumeration->name);
+    case FieldType::kRecords:
     case FieldType::kMessage:
       if (!field.is_map()) return std::string(field.message->name);
       return fmt::format("map<{}, {}>", type_name(field.message->fields[0]),

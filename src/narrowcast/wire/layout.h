@@ -37,7 +37,8 @@ enum class FieldType : uint8_t {
   kString,
   kBytes,
   kMessage,
-  kArray,  // a repeated narrow type
+  kArray,    // a repeated narrow type
+  kRecords,  // a repeated message, dense; see dense_record.h
 };
 
 enum class Label : uint8_t {
@@ -62,6 +63,19 @@ struct EnumLayout {
   const EnumValue* find(std::string_view value_name) const;
 };
 
+enum class Cast : uint8_t { kNone, kFloat32, kInt32 };
+
+// How hardware presents a field. Nothing on the wire depends on it.
+struct Port {
+  uint32_t lanes = 0;               // 0: enough for the bus
+  std::optional<uint32_t> depth{};  // of its FIFO, in bus words
+  bool has_shape = false;
+  bool is_ram = false;
+  Cast cast = Cast::kNone;
+
+  friend constexpr bool operator==(const Port&, const Port&) = default;
+};
+
 struct Layout;
 
 struct Field {
@@ -75,7 +89,7 @@ struct Field {
   bool is_packed = false;    // how repeated ordinary numbers are written; both forms are read
   bool checks_utf8 = false;  // proto3's strings
   int oneof = -1;            // an index into Layout::oneofs
-  const Layout* message = nullptr;
+  const Layout* message = nullptr;  // also of dense records
   const EnumLayout* enumeration = nullptr;
 
   // What an absent field reads as: a code of `format`, or a string's bytes.
@@ -87,10 +101,14 @@ struct Field {
   Overflow overflow = Overflow::kError;
   std::optional<double> max_error{};
 
+  Port port{};
+
   constexpr bool is_repeated() const { return label == Label::kRepeated; }
   constexpr bool is_number() const { return type <= FieldType::kDouble; }
   constexpr bool is_text() const { return type == FieldType::kString || type == FieldType::kBytes; }
   constexpr bool is_array() const { return type == FieldType::kArray; }
+  constexpr bool is_records() const { return type == FieldType::kRecords; }
+  constexpr bool has_pieces() const { return is_array() || is_records(); }
   constexpr bool is_map() const;
 
   // Of one element.
