@@ -96,4 +96,10 @@ uint32_t record_format_id(const Layout& layout) {
          (hash >> kIdHashShift << kIdHashShift);
 }
 
+std::vector<RecordMember> record_members(const Layout& layout) {
+  std::vector<RecordMember> members;
+  add_members(layout, "", members);
+  return members;
+}
+
 }  // namespace narrowcast
