@@ -34,7 +34,7 @@ HWY_INLINE Position* list_bits(uint64_t bits, Position first, Position* out) {
   store(ByteVector{_mm512_maskz_compress_epi8(bits, all.raw)}, out);
   return out + __builtin_popcountll(bits);
 #else
-  uint64_t firsts = first * 0x0101010101010101;
+  uint64_t firsts = first * uint64_t{0x0101010101010101};
   uint64_t step = 0x0808080808080808;
   auto groups = std::bit_cast<std::array<uint8_t, 8>>(bits);
   // Left to itself, the compiler spends two more instructions a group on shifts and constants.
