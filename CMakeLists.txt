@@ -3,6 +3,7 @@ project(narrowcast VERSION 0.1.0 LANGUAGES CXX)
 
 option(NARROWCAST_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_RTL_TESTS "Among them, those of the hardware if Verilator is found" ON)
+option(NARROWCAST_SWEEPS "Test the hardware at many more sizes, which takes minutes" OFF)
 option(NARROWCAST_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_CUDA "Build the CUDA back end if nvcc is found" ON)

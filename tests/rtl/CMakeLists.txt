@@ -18,7 +18,8 @@ function(narrowcast_verilate name)
   list(TRANSFORM arg_PARAMETERS PREPEND -G)
   file(GLOB common CONFIGURE_DEPENDS ${rtl}/common/*.sv)
   add_custom_command(OUTPUT ${out}/${name}__ALL.a ${out}/${name}.h
-    COMMAND ${VERILATOR} --cc --build -Wall --assert --x-initial unique --unroll-count 2048
+    COMMAND ${VERILATOR} --cc --build -Wall --assert --x-initial unique
+      --unroll-count 2048 --unroll-stmts 100 # Generate loops may be long; the others stay loops.
       --Mdir ${out} --prefix ${name} --top-module ${arg_TOP} ${arg_PARAMETERS} -y ${rtl}/common
       -MAKEFLAGS "-s OPT_FAST=-O1 VM_PARALLEL_BUILDS=0" -CFLAGS -fPIC
       ${rtl}/nc_pkg.sv ${arg_SOURCES} > ${out}.log
@@ -29,3 +30,5 @@ function(narrowcast_verilate name)
   target_include_directories(${name} SYSTEM INTERFACE ${out})
   target_link_libraries(${name} INTERFACE ${out}/${name}__ALL.a verilated)
 endfunction()
+
+add_subdirectory(varint)
