@@ -32,3 +32,5 @@ function(narrowcast_verilate name)
 endfunction()
 
 add_subdirectory(varint)
+
+add_subdirectory(cast)
