@@ -12,7 +12,9 @@ install(FILES
   ${PROJECT_BINARY_DIR}/package/narrowcast-config.cmake
   ${PROJECT_BINARY_DIR}/package/narrowcast-config-version.cmake
   ${CMAKE_CURRENT_LIST_DIR}/NarrowcastGenerate.cmake
+  ${CMAKE_CURRENT_LIST_DIR}/NarrowcastModel.cmake
   DESTINATION ${package_dir})
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/rtl DESTINATION ${package_dir})
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/src/narrowcast
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}
   FILES_MATCHING PATTERN "*.h" PATTERN "*.cuh" PATTERN cli EXCLUDE)

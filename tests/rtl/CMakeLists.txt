@@ -34,3 +34,4 @@ endfunction()
 add_subdirectory(varint)
 
 add_subdirectory(cast)
+add_subdirectory(unit)

@@ -1,10 +1,13 @@
 narrowcast_layer(link
   SOURCES
     buffer_pool.cc chunk.cc collector.cc device.cc fields.cc input.cc job.cc loopback.cc plan.cc
-    run.cc source.cc
+    run.cc shared_library.cc source.cc
     cpu/backend.cc cpu/chunk.cc
+    hardware/status.cc hardware/unit.cc
+    rtl/channel.cc rtl/memory.cc rtl/model.cc rtl/simulation.cc rtl/streams.cc
   USES narrowcast::wire Threads::Threads
-  PRIVATE fmt::fmt)
+  PRIVATE fmt::fmt ${CMAKE_DL_LIBS})
+target_include_directories(narrowcast_link PRIVATE ${PROJECT_SOURCE_DIR}/rtl)
 
 if(NARROWCAST_HAS_CUDA)
   target_sources(narrowcast_link PRIVATE cuda/backend.cc cuda/chunk.cc cuda/slot.cc)

@@ -11,11 +11,24 @@ Traffic& Traffic::operator+=(const Traffic& more) {
   return *this;
 }
 
+CycleCounts& CycleCounts::operator+=(const CycleCounts& more) {
+  total += more.total;
+  input_end += more.input_end;
+  output_start += more.output_start;
+  input_starved += more.input_starved;
+  input_blocked += more.input_blocked;
+  output_starved += more.output_starved;
+  output_blocked += more.output_blocked;
+  return *this;
+}
+
 JobStats& JobStats::operator+=(const JobStats& more) {
   sent += more.sent;
   received += more.received;
   chunks += more.chunks;
   time += more.time;
+  cycles += more.cycles;
+  if (more.bus_bits != 0) bus_bits = more.bus_bits;
   return *this;
 }
 

@@ -31,11 +31,26 @@ struct Traffic {
   Traffic& operator+=(const Traffic& more);
 };
 
+// What the counters of a hardware device saw, in cycles of its clock.
+struct CycleCounts {
+  uint64_t total = 0;           // from the start until memory has answered the last write
+  uint64_t input_end = 0;       // until the core took the last word of the input
+  uint64_t output_start = 0;    // until it gave the first word of the output
+  uint64_t input_starved = 0;   // the core waited for the bus's next word
+  uint64_t input_blocked = 0;   // a word waited for the core
+  uint64_t output_starved = 0;  // the bus waited for the core's next word
+  uint64_t output_blocked = 0;  // a word waited for the bus
+
+  CycleCounts& operator+=(const CycleCounts& more);
+};
+
 struct JobStats {
   Traffic sent;
   Traffic received;
   uint64_t chunks = 0;
   Seconds time{};
+  CycleCounts cycles;  // these two are 0 on the cpu and cuda devices
+  int bus_bits = 0;
 
   JobStats& operator+=(const JobStats& more);
 };

@@ -1,0 +1,28 @@
+// What a model, the shared library that build_model.sh makes, offers its host: pins and time.
+#pragma once
+
+#include <cstdint>
+
+extern "C" {
+
+struct NarrowcastPin {
+  const char* name;  // null past the last pin
+  void* data;        // little-endian
+  uint32_t size;     // of data, in bytes
+};
+
+struct NarrowcastModel {
+  // State starts as random bits from `seed`. Returns null if `trace`, the path of a VCD file, is
+  // neither null nor of use: the model was built without --trace, or the file cannot be made.
+  void* (*open)(uint32_t seed, const char* trace);
+  void (*close)(void* instance);
+  const NarrowcastPin* (*pins)(void* instance);
+  // Half a clock cycle: takes in the inputs, the clock among them, and settles the outputs.
+  // Returns 0 once the design has called $finish or failed an assertion.
+  int (*evaluate)(void* instance);
+  void (*flush_trace)(void* instance);
+};
+
+// The library's one symbol. Its number changes whenever this file's layout does.
+extern __attribute__((visibility("default"))) const NarrowcastModel narrowcast_model_1;
+}
