@@ -32,6 +32,7 @@ module nc_cast_to_linear #(
       IsNative ? nc_cast_pkg::ApWrap : nc_cast_pkg::ApSat;
   localparam bit Wraps = Mode == nc_cast_pkg::ApWrap;
   localparam bit IsSymmetric = Mode == nc_cast_pkg::ApSatSym && IsSigned && Width > 1;
+  localparam int ValueBits = IsSigned ? Width - 1 : Width;
   localparam logic [Width-1:0] Highest = {Width{1'b1}} >> IsSigned;
   localparam logic [Width-1:0] Lowest = ~Highest | Width'(IsSymmetric);
 
@@ -86,7 +87,7 @@ module nc_cast_to_linear #(
 
   logic refused_q, infinite_q, negative_q, fits, fault;
   logic [StepsBits-1:0] spill;
-  assign spill = (IsSigned && steps_q[StepsBits-1] ? ~steps_q : steps_q) & ~StepsBits'(Highest);
+  assign spill = (IsSigned && steps_q[StepsBits-1] ? ~steps_q : steps_q) >> ValueBits;
   assign fits = !infinite_q && spill == '0 && !(IsSymmetric && steps_q[Width-1:0] == ~Highest);
   assign fault = refused_q || Mode == nc_cast_pkg::ApChecked && !fits;
 

@@ -55,6 +55,7 @@ constexpr Row kRows[] = {
     {"ap_int<32>", "float32"},
     {"ap_uint<64>", "float64"},
     {"ap_int<5>", "ap_int<32>"},
+    {"ap_fixed<6,10>", "ap_int<8>", kNative},
     {"ap_int<32>", "ap_uint<7>", kError, 2},
     {"ap_int<32>", "ap_fixed<1,1,AP_TRN,AP_SAT_SYM>"},
     {"ap_int<1>", "posit<2,1>"},

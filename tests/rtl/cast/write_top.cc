@@ -3,9 +3,11 @@
 #include <fmt/os.h>
 
 #include <bit>
+#include <cctype>
 #include <string>
 
 #include "narrowcast/number/format_id.h"
+#include "narrowcast/number/text.h"
 #include "rtl/cast/units.h"
 
 namespace narrowcast::test {
@@ -43,10 +45,34 @@ constexpr const char* kEncoderPorts = R"(,
     .scale_valid_o(out_scale_valid[{0}]), .scale_ready_i(out_scale_ready[{0}]),
     .scale_data_o(out_scales[{0}][{1}:0]), .scale_count_o(out_scale_count[{0}][{2}:0]))";
 
+// The id as a person would write it, so that the package's names and functions are tested too.
+std::string id_text(const Format& format) {
+  if (format.is_mx()) return std::to_string(format_id(format));
+  if (format.is_linear()) {
+    return fmt::format("nc_cast_pkg::fixed_id({}, {}, {:d})", format.width,
+                       format.width - format.fraction_bits, format.is_signed);
+  }
+  if (format.family == Family::kPosit) {
+    return fmt::format("nc_cast_pkg::posit_id({}, {})", format.width, format.exponent_bits);
+  }
+  const std::string name = to_string(format);
+  if (name.starts_with("floatx")) {
+    return fmt::format("nc_cast_pkg::float_id({}, {}, nc_cast_pkg::SpecialsIeee)",
+                       format.exponent_bits, format.fraction_bits);
+  }
+  std::string text = "nc_cast_pkg::";
+  bool starts_word = true;
+  for (const char letter : name) {
+    if (letter != '_') text += starts_word ? static_cast<char>(std::toupper(letter)) : letter;
+    starts_word = letter == '_';
+  }
+  return text;
+}
+
 std::string instance(size_t index, const CastUnit& unit) {
   const size_t scales = (unit.lanes + kMxBlock - 1) / kMxBlock;
-  const uint32_t from = format_id(unit.from);
-  const uint32_t to = format_id(unit.to);
+  const std::string from = id_text(unit.from);
+  const std::string to = id_text(unit.to);
   const int overflow = static_cast<int>(unit.overflow);
   std::string head;
   std::string ports;
