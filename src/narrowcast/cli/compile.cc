@@ -8,6 +8,7 @@
 #include <set>
 
 #include "narrowcast/cli/command.h"
+#include "narrowcast/cli/options.h"
 #include "narrowcast/gen/generate.h"
 #include "narrowcast/wire/file/output_file.h"
 #include "narrowcast/wire/record.h"
@@ -47,6 +48,13 @@ class CompileCommand : public Command {
         {"--cpp", &cpp_dir_, "Write C++ headers, *.nc.h", "DIR"},
         {"--cuda", &cuda_dir_, "Write CUDA headers, *.nc.cuh, and the C++ ones that they need",
          "DIR"},
+        {"--rtl", &rtl_dir_, "Write SystemVerilog, with Narrowcast's library and the shells",
+         "DIR"},
+        {"--input", &input_, "The message that the hardware takes", "MESSAGE"},
+        {"--output", &output_, "The message that it gives; by default the same", "MESSAGE"},
+        {"--bus-bits", &bus_bits_, "The bus's width, from 32 to 1024 (the default)", "N"},
+        {"--cluster", &cluster_, "How many accelerators share the work; 1 by default", "N"},
+        {"--loopback", &is_loopback_, "With an accelerator that gives its input back"},
         {"--proto", &proto_dir_, "Write the plain form, which stock protoc accepts", "DIR"},
         {"--depfile", &depfile_, "Write a make rule that names every schema file read", "FILE"},
     };
@@ -54,6 +62,8 @@ class CompileCommand : public Command {
 
   // Nothing is written until every schema has compiled.
   void run() override {
+    if (!rtl_dir_.empty() && schemas_.size() != 1)
+      throw UsageError("hardware is made from one schema");
     for (const std::string& path : schemas_) compile(Schema::load(path, include_dirs_));
     if (!depfile_.empty()) add_depfile();
     for (const auto& [path, text] : outputs_) check_is_no_input(path, text);
@@ -68,8 +78,26 @@ class CompileCommand : public Command {
       if (!cuda_dir_.empty() && cpp_dir_.empty()) add(cuda_dir_, generate_cpp(file));
       if (!cuda_dir_.empty()) add(cuda_dir_, generate_cuda(file));
     }
+    if (!rtl_dir_.empty()) {
+      for (const TextFile& file : generate_rtl(design_of(schema))) add(rtl_dir_, file);
+    }
     if (proto_dir_.empty()) return;
     for (const TextFile& file : schema.plain_files()) add(proto_dir_, file);
+  }
+
+  HardwareDesign design_of(const Schema& schema) const {
+    if (input_.empty() && schema.messages().size() != 1) {
+      throw UsageError("name the hardware's messages with --input and --output");
+    }
+    return from_argument([&] {
+      const Layout* input = input_.empty() ? schema.messages()[0] : &schema.layout(input_);
+      const Layout* output = output_.empty() ? input : &schema.layout(output_);
+      if (is_loopback_ && output != input)
+        throw Error("a loopback gives the message that it takes");
+      HardwareDesign design{input, output, bus_bits_, cluster_, is_loopback_};
+      hardware_fields({}, design);  // checks the options alone
+      return design;
+    });
   }
 
   void add(const std::string& dir, const TextFile& file) {
@@ -82,7 +110,7 @@ class CompileCommand : public Command {
   }
 
   void add_depfile() {
-    if (first_output_.empty()) throw UsageError("--depfile needs --cpp, --cuda or --proto");
+    if (first_output_.empty()) throw UsageError("--depfile needs an output, such as --cpp");
     std::string rule = escaped(first_output_) + ':';
     for (const std::string& input : inputs_) rule += ' ' + escaped(input);
     outputs_[depfile_] = rule + '\n';
@@ -117,6 +145,12 @@ class CompileCommand : public Command {
   std::string cuda_dir_;
   std::string proto_dir_;
   std::string depfile_;
+  std::string rtl_dir_;
+  std::string input_;
+  std::string output_;
+  int bus_bits_ = 1024;
+  int cluster_ = 1;
+  bool is_loopback_ = false;
 
   std::set<std::string> inputs_;
   std::map<fs::path, std::string> outputs_;

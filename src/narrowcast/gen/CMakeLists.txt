@@ -1,5 +1,18 @@
+set(rtl ${PROJECT_SOURCE_DIR}/rtl)
+file(GLOB packages CONFIGURE_DEPENDS RELATIVE ${rtl} ${rtl}/*.sv)
+file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${rtl} ${rtl}/*/*.* ${rtl}/*/*/*.*)
+set(library ${packages} ${parts})
+list(TRANSFORM library PREPEND ${rtl}/ OUTPUT_VARIABLE library_paths)
+add_custom_command(OUTPUT rtl_library.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${rtl} "-DFILES=${library}" -DOUTPUT=rtl_library.cpp
+    -P ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
+  DEPENDS ${library_paths} ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
+  VERBATIM)
+
 narrowcast_layer(gen
-  SOURCES cpp.cc cpp_names.cc cpp_text.cc cuda.cc message_order.cc
+  SOURCES
+    cpp.cc cpp_names.cc cpp_text.cc cuda.cc message_order.cc
+    rtl/accelerator.cc rtl/core.cc rtl/decoder.cc rtl/encoder.cc rtl/text.cc rtl_library.cpp
   USES narrowcast::schema
   PRIVATE protobuf::libprotobuf fmt::fmt)
 # Printing a header takes a millisecond however this is compiled. Not -O0, whose copies of inline

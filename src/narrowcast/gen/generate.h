@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "narrowcast/schema/schema.h"
+#include "narrowcast/wire/hardware/design.h"
 
 namespace narrowcast {
 
@@ -12,6 +13,10 @@ TextFile generate_cpp(const Schema& schema);
 
 // "dir/tile.nc.cuh", which includes the former and adds a typed device view for each array.
 TextFile generate_cuda(const Schema& schema);
+
+// narrowcast_core.sv and its parts, every file of rtl/, and files.f, which lists the core's and the
+// unit's in order. Throws an Error that names the field and the reason if hardware cannot take one.
+std::vector<TextFile> generate_rtl(const HardwareDesign& design);
 
 // The schema's file, and each import whose generated header its own needs, however indirectly.
 std::vector<Schema> with_used_imports(const Schema& schema);

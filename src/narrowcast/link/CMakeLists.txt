@@ -2,7 +2,7 @@ narrowcast_layer(link
   SOURCES
     buffer_pool.cc chunk.cc collector.cc device.cc fields.cc input.cc job.cc loopback.cc plan.cc
     run.cc shared_library.cc source.cc
-    cpu/backend.cc cpu/chunk.cc
+    cpu/backend.cc cpu/chunk.cc hardware/messages.cc
     hardware/status.cc hardware/unit.cc
     rtl/channel.cc rtl/memory.cc rtl/model.cc rtl/simulation.cc rtl/streams.cc
   USES narrowcast::wire Threads::Threads

@@ -2,7 +2,7 @@ narrowcast_layer(wire
   SOURCES
     layout.cc dense_record.cc options.cc record.cc piece.cc array_view.cc
     message.cc message_codec.cc
-    codec/read.cc codec/text.cc codec/write.cc
+    codec/read.cc codec/text.cc codec/write.cc hardware/design.cc
   USES narrowcast::pack
   PRIVATE fmt::fmt)
 
