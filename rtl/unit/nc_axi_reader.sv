@@ -64,6 +64,16 @@ module nc_axi_reader #(
   assign araddr_o = 64'(block_q) << (BlockBits + Shift) | 64'(first_q) << Shift;
   assign idle_o = !arvalid_o && bursts_q == 0;
 
+  nc_counter #(
+      .Bits(64 - Shift - BlockBits)
+  ) blocks (
+      .clk_i,
+      .load_i (!rst_ni),
+      .value_i(address_i[63:Shift+BlockBits]),
+      .up_i   (asked),
+      .count_o(block_q)
+  );
+
   // Room is taken a cycle after the request, while the next one is being prepared.
   logic [RoomBits-1:0] spent_q;
 
@@ -80,7 +90,6 @@ module nc_axi_reader #(
     if (asked) begin
       arvalid_o <= 1'b0;
       asking_q <= !is_final;
-      block_q <= block_q + 1'b1;
       first_q <= '0;
       span_q <= span_q - (32 - Shift)'(1 << BlockBits);
     end
@@ -93,7 +102,6 @@ module nc_axi_reader #(
       {arvalid_o, failed_o, bursts_q, spent_q} <= '0;
       asking_q <= !empty_q;
       room_q <= RoomBits'(ReadWords);
-      block_q <= address_i[63:Shift+BlockBits];
       first_q <= address_i[Shift+:8] & BlockMask;
       span_q <= last_byte_q[31:Shift] + (32 - Shift)'(8'(address_i[Shift+:8] & BlockMask));
     end

@@ -42,13 +42,15 @@ module nc_axi_writer #(
 );
   localparam int Shift = $clog2(BusBits / 8);
   localparam int LowBits = 32 - Shift;
+  localparam int HalfBits = LowBits / 2;  // a burst's address is summed in two cycles
   localparam int LengthBits = BusBits > 512 ? 3 : 4;  // an aligned block of 1 KiB or 16 words
   localparam int BurstsBits = 6;  // 64 bursts in flight cover a latency of 500 cycles
   localparam int FifoWords = 512;  // the least depth of a block RAM
 
   // Gathers words into a burst.
   logic open_q, closed_q, is_patch_q;
-  logic [31:0] first_q;
+  logic [31:0] first_d, first_q;  // the burst's first word
+  logic [HalfBits:0] half_sum_q;
   logic [LengthBits-1:0] length_q, phase_q;  // the burst's words less one; the place in the block
   logic [BurstsBits:0] bursts_q;
   logic fifo_ready, has_room, taken, has_word, closes, cuts;
@@ -57,11 +59,13 @@ module nc_axi_writer #(
   assign taken = in_valid_i && in_ready_o;
   assign has_word = !in_last_i || in_keep_i[0];
   assign closes = in_patch_i || in_last_i || &phase_q;
+  assign first_d = in_patch_i ? in_word_i : size_i >> Shift;
   assign cuts = in_valid_i && has_room && in_patch_i && open_q;
 
   always_ff @(posedge clk_i) begin
     if (!open_q) begin
-      first_q <= in_patch_i ? in_word_i : size_i >> Shift;
+      first_q <= first_d;
+      half_sum_q <= {1'b0, address_i[Shift+:HalfBits]} + {1'b0, first_d[HalfBits-1:0]};
       is_patch_q <= in_patch_i;
       length_q <= '0;
     end else if (taken && has_word) begin
@@ -96,7 +100,9 @@ module nc_axi_writer #(
   logic [LowBits:0] queued_low, low;
   logic [LengthBits-1:0] address_length, data_length, beat_q;
   logic has_burst, has_data;
-  assign queued_low = {1'b0, address_i[31:Shift]} + {1'b0, first_q[LowBits-1:0]};
+  assign queued_low[HalfBits-1:0] = half_sum_q[HalfBits-1:0];
+  assign queued_low[LowBits:HalfBits] = {1'b0, address_i[31:Shift+HalfBits]} +
+      {1'b0, first_q[LowBits-1:HalfBits]} + (LowBits - HalfBits + 1)'(half_sum_q[HalfBits]);
   assign awaddr_o = {low[LowBits] ? next_high_q : address_i[63:32], low[LowBits-1:0], Shift'(0)};
   assign awlen_o = 8'(address_length);
   assign wvalid_o = has_burst && has_data;

@@ -17,30 +17,34 @@ module nc_counters (
 
   logic [1:0] marks_q;
   logic [3:0] waits_q;
-  logic [Bits-1:0] cycles_q;
-  assign counts_o[0+:64] = 64'(cycles_q);
+  logic [4:0] ups;
+  assign ups = {waits_q, busy_i};
 
-  always_ff @(posedge clk_i) begin
-    {marks_q, waits_q} <= {marks_i, waits_i};
-    if (busy_i) cycles_q <= cycles_q + 1'b1;
-    if (clear_i) {marks_q, waits_q, cycles_q} <= '0;
+  always_ff @(posedge clk_i) {marks_q, waits_q} <= clear_i ? '0 : {marks_i, waits_i};
+
+  logic [5*Bits-1:0] totals;
+
+  for (genvar i = 0; i < 5; i++) begin : gen_total
+    assign counts_o[64*(i == 0 ? 0 : 2 + i)+:64] = 64'(totals[Bits*i+:Bits]);
+
+    nc_counter #(
+        .Bits(Bits)
+    ) counter (
+        .clk_i,
+        .load_i (clear_i),
+        .value_i(Bits'(0)),
+        .up_i   (ups[i]),
+        .count_o(totals[Bits*i+:Bits])
+    );
   end
 
   for (genvar i = 0; i < 2; i++) begin : gen_mark
     logic [Bits-1:0] cycle_q;
     assign counts_o[64*(1+i)+:64] = 64'(cycle_q);
-    always_ff @(posedge clk_i) begin
-      if (marks_q[i]) cycle_q <= cycles_q;
-      if (clear_i) cycle_q <= '0;
-    end
-  end
 
-  for (genvar i = 0; i < 4; i++) begin : gen_wait
-    logic [Bits-1:0] count_q;
-    assign counts_o[64*(3+i)+:64] = 64'(count_q);
     always_ff @(posedge clk_i) begin
-      if (waits_q[i]) count_q <= count_q + 1'b1;
-      if (clear_i) count_q <= '0;
+      if (marks_q[i]) cycle_q <= totals[0+:Bits];
+      if (clear_i) cycle_q <= '0;
     end
   end
 endmodule
