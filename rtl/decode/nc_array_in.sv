@@ -105,7 +105,8 @@ module nc_array_in #(
 
   always_comb begin
     to_end = '0;
-    to_end[1] = gets[Payload] || gets[Scales] || piece_ends;
+    // The mark of a scalar may follow its one value.
+    to_end[1] = piece_ends || ((gets[Payload] || gets[Scales]) && count_q != 1);
     if (settles_q ? has_shape && !is_open : is_passed && !is_open) to_end = '1;
     to_end &= Streams & ~ended_q;
 
@@ -118,8 +119,8 @@ module nc_array_in #(
         (piece_ends && !has_format_q) || (IsScaled && gets[Payload] && !block_fits_q)) begin
       error = nc_pkg::WrongFormat;
     end
-    if ((gets[Own] && ended_q[0]) || (gets != 0 && !hit_i[Own] && has_payload_q) ||
-        (gets[Payload] && !has_format_q) || ((gets[Shape] || gets[Scalar]) && !is_first_q)) begin
+    if ((gets[Own] && ended_q[0]) || (gets[8:1] != 0 && has_payload_q) ||
+        (gets[Payload] && !has_format_q) || ((gets[Shape] || gets[Scalar]) && (!is_first_q || ended_q[1]))) begin
       error = nc_pkg::OutOfOrder;
     end
   end
@@ -144,7 +145,7 @@ module nc_array_in #(
     if (gets[Scales] && bytes != 0) has_scales_q[0] <= Streams[2];
     if (gets[Offsets] && bytes != 0) has_scales_q[1] <= Streams[3];
     if (gets[Payload] && ends) has_payload_q <= 1;
-    if (piece_ends || gets[Scales]) is_first_q <= 0;
+    if (piece_ends) is_first_q <= 0;
     if (is_passed && closes) {ended_q, is_first_q} <= 5'b1;
 
     // Any two block sizes that cover a whole row give the same blocks.

@@ -60,11 +60,10 @@ module nc_array_out #(
 
   // The runs, from the values up: {offsets, scales, values}.
   localparam logic [2:0] Runs = {ScaleStreams > 1, ScaleStreams > 0, 1'b1};
-  logic [2:0] grant, offers, pause, done, starts, is_ragged, run_valid, open_q;
+  logic [2:0] grant, offers, urgent, pause, done, starts, is_ragged, run_valid, open_q;
   logic [3*OpBits-1:0] run_op;
   logic [3*8*DataBytes-1:0] run_data;
   logic [31:0] count;
-  logic is_urgent;
 
   // verilator lint_off PINCONNECTEMPTY
   nc_run_out #(
@@ -88,7 +87,7 @@ module nc_array_out #(
       .grant_i(grant[0]),
       .yield_i,
       .offers_o(offers[0]),
-      .urgent_o(is_urgent),
+      .urgent_o(urgent[0]),
       .pause_o(pause[0]),
       .done_o(done[0]),
       .op_valid_o(run_valid[0]),
@@ -120,7 +119,7 @@ module nc_array_out #(
           .grant_i(grant[i]),
           .yield_i(1'b0),
           .offers_o(offers[i]),
-          .urgent_o(),
+          .urgent_o(urgent[i]),
           .pause_o(pause[i]),
           .done_o(done[i]),
           .op_valid_o(run_valid[i]),
@@ -132,7 +131,7 @@ module nc_array_out #(
           .is_ragged_o(is_ragged[i])
       );
     end else begin : gen_none
-      assign {scales_ready_o[i-1], offers[i], pause[i], done[i], run_valid[i], starts[i], is_ragged[i]} = '0;
+      assign {scales_ready_o[i-1], offers[i], urgent[i], pause[i], done[i], run_valid[i], starts[i], is_ragged[i]} = '0;
       assign {run_op[i*OpBits+:OpBits], run_data[i*8*DataBytes+:8*DataBytes]} = '0;
     end
   end
@@ -166,7 +165,7 @@ module nc_array_out #(
   assign states_shape = needs_shape_q && shape_valid && (has_extent || is_scalar);
   assign has_values = starts[1:0] != 0;
   assign offers_o = (offers[0] || has_values) && (!needs_shape_q || shape_valid);
-  assign urgent_o = offers_o && is_urgent;
+  assign urgent_o = offers_o && urgent != 0;
   assign opens = is_idle && (needs_shape_q ? offers_o && states_shape : has_values);
   assign skips = is_idle && !needs_shape_q && offers[0] && !has_values;
   assign shape_pop = op_ready_i && needs_shape_q && (step_q == Shape || (is_idle && !states_shape));

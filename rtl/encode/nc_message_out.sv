@@ -16,12 +16,14 @@ module nc_message_out #(
     input  logic grant_i,
     input  logic yield_i,
     output logic offers_o,
+    output logic urgent_o,
     output logic pause_o,
     output logic done_o,
 
     // To the nc_scheduler of its fields.
     output logic start_o,
     input  logic is_idle_i,
+    input  logic is_urgent_i,
 
     output logic                            op_valid_o,
     input  logic                            op_ready_i,
@@ -54,5 +56,8 @@ module nc_message_out #(
   assign op_o = opens ? {nc_codec_pkg::OpOpen, 29'(Number), nc_codec_pkg::WireLength, 64'b0} :
       closes ? {nc_codec_pkg::OpClose, 96'b0} : '0;
 
-  always_ff @(posedge clk_i) is_open_q <= rst_ni && (start_o || (is_open_q && !pop));
+  always_ff @(posedge clk_i) begin
+    is_open_q <= rst_ni && (start_o || (is_open_q && !pop));
+    urgent_o  <= offers_o && (!in_ready_o || is_urgent_i);
+  end
 endmodule

@@ -21,6 +21,7 @@ module nc_number_out #(
     input  logic grant_i,
     input  logic yield_i,
     output logic offers_o,
+    output logic urgent_o,
     output logic pause_o,
     output logic done_o,
 
@@ -56,6 +57,7 @@ module nc_number_out #(
 
   assign op_valid_o = grant_i && offers_o && is_written;
   assign op_o = grant_i ? {nc_codec_pkg::OpNumber, 29'(Number), Wire, value} : '0;
+  assign urgent_o = !in_ready_o;
   assign done_o = grant_i && offers_o && op_ready_i;
   assign pause_o = grant_i && !offers_o && yield_i;
 endmodule

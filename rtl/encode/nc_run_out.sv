@@ -88,7 +88,7 @@ module nc_run_out #(
       valid ? last || must_cut || (may_cut && is_long) : may_cut_q && yield_i;
 
   assign offers_o = valid;
-  assign urgent_o = valid && is_full && !IsCutAtEnds;
+  assign urgent_o = valid && is_full;
   assign done_o = op_ready_i && (closing_q ? was_last_q : is_idle && valid && !starts_o && last);
   assign pause_o = closing_q ? Pauses && op_ready_i && !was_last_q : is_idle && !valid && yield_i;
 

@@ -1,6 +1,6 @@
 // Gives the fields of one message their turns, by rising number.
 //
-// An array whose FIFO is full goes first while the field before it has nothing to write. So a
+// A field whose FIFO is full goes first while the field before it has nothing to write. So a
 // kernel can write several arrays side by side, and their pieces interleave.
 module nc_scheduler #(
     parameter int Fields = 2

@@ -35,3 +35,4 @@ add_subdirectory(varint)
 
 add_subdirectory(cast)
 add_subdirectory(unit)
+add_subdirectory(core)

@@ -103,7 +103,7 @@ class EncoderPrinter {
       declarations =
           fmt::format("  logic [8*DataBytes-1:0] {};\n", data_.emplace_back("data_" + name));
       writer.set("MostChunks", "MostChunks").set("DataBytes", "DataBytes");
-      writer.connect("urgent_o", turn("urgent")).connect("data_o", data_.back());
+      writer.connect("data_o", data_.back());
       note_chunks(planned);
     }
 
@@ -127,6 +127,7 @@ class EncoderPrinter {
         writer.set("Depth", planned.depth)
             .connect("start_o", "start_in_" + name)
             .connect("is_idle_i", "idle_in_" + name);
+        writer.connect("is_urgent_i", planned.fields.empty() ? "1'b0" : "|urgent_in_" + name);
         depth_ = std::max(depth_, depth + 1);
         break;
     }
