@@ -46,7 +46,9 @@ std::set<std::string> used_imports(const Schema& schema) {
   for (const pb::Descriptor* message : detail::FileTypes(schema.file()).messages) {
     for (const Field& field : schema.layout(*message).fields) {
       const pb::FieldDescriptor& descriptor = *message->FindFieldByNumber(field.number);
-      if (field.message != nullptr) names.emplace(descriptor.message_type()->file()->name());
+      if (field.message != nullptr) {
+        names.emplace(schema.descriptor(*field.message).file()->name());
+      }
       if (field.enumeration != nullptr) names.emplace(descriptor.enum_type()->file()->name());
     }
   }
@@ -119,6 +121,10 @@ class HeaderPrinter {
     return order_.is_recursive(schema_.layout(*member.descriptor.containing_type()), member.field);
   }
 
+  std::string message_type(const Field& field) const {
+    return names_.qualified(schema_.descriptor(*field.message));
+  }
+
   std::string element_type(const Member& member, Form form) const {
     const Field& field = member.field;
     switch (field.type) {
@@ -151,10 +157,14 @@ class HeaderPrinter {
 
   std::string member_type(const Member& member, Form form) const {
     constexpr std::string_view kArrays[] = {"PackedArray", "ArrayView", "ArraySource"};
+    constexpr std::string_view kRecords[] = {"Records", "RecordsView", "RecordsSource"};
     constexpr std::string_view kLists[] = {"std::vector<", "narrowcast::Repeated<",
                                            "std::span<const "};
     const Field& field = member.field;
     if (field.is_array()) return fmt::format("narrowcast::{}", name_of(kArrays, form));
+    if (field.is_records()) {
+      return fmt::format("narrowcast::{}<{}>", name_of(kRecords, form), message_type(field));
+    }
     std::string element = element_type(member, form);
     if (field.label == Label::kImplicit || (field.is_map() && form == Form::kOwning))
       return element;
@@ -284,9 +294,7 @@ class HeaderPrinter {
           fmt::format("&narrowcast::Traits<{}>::entry_{}",
                       names_.qualified(*member.descriptor.containing_type()), field.number));
     } else if (field.message != nullptr) {
-      add(true, "message",
-          fmt::format("&narrowcast::Traits<{}>::layout",
-                      names_.qualified(*member.descriptor.message_type())));
+      add(true, "message", fmt::format("&narrowcast::Traits<{}>::layout", message_type(field)));
     } else if (field.enumeration != nullptr) {
       add(true, "enumeration",
           fmt::format("&narrowcast::EnumTraits<{}>::layout",

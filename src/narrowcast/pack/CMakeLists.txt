@@ -1,15 +1,17 @@
 find_package(hwy 1.0.3 REQUIRED)
 
 set(kernels
-  simd/decode.cc simd/encode.cc simd/encode_mx.cc simd/read_varints.cc simd/statistics.cc simd/write_varints.cc)
+  simd/decode.cc simd/encode.cc simd/encode_mx.cc simd/planes.cc simd/read_varints.cc
+  simd/statistics.cc simd/write_varints.cc)
 # Highway 1.0's AVX3_DL target lets the auto-vectoriser use AVX-VNNI, which Ice Lake lacks.
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 
 narrowcast_layer(pack
   SOURCES
     ${kernels} simd/simd_target.cc
-    array_ref.cc bits.cc loss.cc pack.cc packed_array.cc packed_view.cc shape.cc threads.cc varint.cc
-    cpu/dense.cc cpu/scale_feed.cc cpu/share_reader.cc cpu/transcode.cc cpu/varint_stream.cc
-    lanes/route.cc
+    array_ref.cc bits.cc loss.cc pack.cc packed_array.cc packed_view.cc records.cc shape.cc
+    threads.cc varint.cc
+    cpu/dense.cc cpu/record_tile.cc cpu/scale_feed.cc cpu/share_reader.cc cpu/transcode.cc
+    cpu/varint_stream.cc lanes/route.cc
   USES narrowcast::number
   PRIVATE hwy::hwy fmt::fmt Threads::Threads)

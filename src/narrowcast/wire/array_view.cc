@@ -9,6 +9,7 @@
 #include "narrowcast/wire/codec/arrays.h"
 #include "narrowcast/wire/codec/read.h"
 #include "narrowcast/wire/codec/write.h"
+#include "narrowcast/wire/dense_record.h"
 
 namespace narrowcast {
 namespace {
@@ -88,14 +89,19 @@ struct RawPiece {
   }
 };
 
+[[noreturn]] void throw_other_format(const RawPiece& raw, const std::string& declared) {
+  const std::optional<Format> format = format_from_id(raw.format, raw.block);
+  std::string found = format ? describe(*format) : describe_record_id(raw.format);
+  if (found.empty()) found = fmt::format("of the unknown format {}", raw.format);
+  throw Error(fmt::format("the data is {}, but the schema says {}", found, declared));
+}
+
 Format format_of_piece(const Field& field, const RawPiece& raw) {
-  if (!accepts_id(field.format, raw.format)) {
-    const std::optional<Format> found = format_from_id(raw.format, raw.block);
-    throw Error(
-        fmt::format("the data is {}, but the schema says {}",
-                    found ? describe(*found) : fmt::format("of the unknown format {}", raw.format),
-                    describe(field.format)));
+  if (field.is_records()) {
+    if (raw.format == record_format_id(*field.message)) return kRecordBit;
+    throw_other_format(raw, describe_records(*field.message));
   }
+  if (!accepts_id(field.format, raw.format)) throw_other_format(raw, describe(field.format));
   Format format = field.format;
   if (!format.is_scaled()) return format;
   format.scale_type = format_from_id(raw.format)->scale_type;
@@ -110,14 +116,33 @@ PackedParts parts_of(const RawPiece& raw) {
           raw.scales, raw.offsets};
 }
 
+PackedView record_bits(const Field& field, const RawPiece& raw, const std::optional<Shape>& shape) {
+  if (!raw.varints.empty() || !raw.scales.empty() || !raw.offsets.empty()) {
+    throw Error("a piece of dense records has only bits, and no varints, scales or offsets");
+  }
+  const int width = record_width(*field.message);
+  if (shape) bits_shape(*shape, width);  // refuses one that RecordArray could not have
+  check_record_bytes(raw.count, width, raw.bits.size());
+  return {kRecordBit, raw.count * width, {.payload = raw.bits}};
+}
+
+PackedView piece_values(const Field& field, Format format, const RawPiece& raw,
+                        const ArrayView::Progress& progress) {
+  // The schema's own block size stays, wherever it gives the same blocks.
+  const BlockGrid grid = BlockGrid::of(format, progress.total, progress.row_length);
+  const bool as_declared = grid == BlockGrid::of(field.format, progress.total, progress.row_length);
+  format.block = as_declared || !format.is_scaled() ? field.format.block : grid.block;
+  return {format, grid, progress.filled, raw.count, parts_of(raw)};
+}
+
 // Set bits past the last value are most likely values that the count leaves out.
-void check_padding(const PackedView& values, uint64_t payload_offset) {
+void check_padding(const Piece& piece) {
+  const PackedView& values = piece.values;
   const uint64_t used = values.count() * values.format().width % 8;
   if (values.encoding() != Encoding::kDense || used == 0) return;
   if (values.payload().back() >> used != std::byte{0}) {
-    throw Error(
-        Error(fmt::format("the bits after the last of {} values are not zero", values.count()))
-            .at_byte(payload_offset + values.payload().size() - 1));
+    throw Error(Error(fmt::format("the bits after the last of {} values are not zero", piece.count))
+                    .at_byte(piece.payload_offset + values.payload().size() - 1));
   }
 }
 
@@ -132,7 +157,7 @@ std::optional<Shape> read_piece(const Field& field, const Record& record, const 
                                 int depth, ArrayView::Progress& progress, Piece& piece) try {
   if (depth > kMaxNesting) throw_too_deep();
   const RawPiece raw(record.payload, origin, depth);
-  Format format = format_of_piece(field, raw);
+  const Format format = format_of_piece(field, raw);
   if (raw.count > kMaxCount)
     throw Error(fmt::format("a count of {} is past all limits", raw.count));
 
@@ -145,15 +170,12 @@ std::optional<Shape> read_piece(const Field& field, const Record& record, const 
     throw shape_error(progress, progress.filled + raw.count);
   }
 
-  // The schema's own block size stays, wherever it gives the same blocks.
-  const BlockGrid grid = BlockGrid::of(format, progress.total, progress.row_length);
-  const bool as_declared = grid == BlockGrid::of(field.format, progress.total, progress.row_length);
-  format.block = as_declared || !format.is_scaled() ? field.format.block : grid.block;
-
-  piece.values = {PackedView(format, grid, progress.filled, raw.count, parts_of(raw)),
+  piece.values = {field.is_records() ? record_bits(field, raw, shape)
+                                     : piece_values(field, format, raw, progress),
                   raw.gathered};
+  piece.count = raw.count;
   piece.payload_offset = raw.payload_start - origin;
-  check_padding(piece.values, piece.payload_offset);
+  check_padding(piece);
   progress.filled += raw.count;
   return shape;
 } catch (Error& error) {
@@ -212,7 +234,7 @@ void ArrayView::for_each_piece(const std::function<void(const Piece&)>& visit) c
       }
       throw;
     }
-    piece.first += piece.values.count();
+    piece.first += piece.count;
   }
 }
 
@@ -225,12 +247,14 @@ void ArrayView::unpack(const MutableArrayRef& out, const UnpackOptions& options)
 
 PackedArray ArrayView::packed() const {
   if (piece_count() == 0) return field_ != nullptr ? empty_array(*field_) : PackedArray();
+  const Shape shape =
+      field_->is_records() ? bits_shape(shape_, record_width(*field_->message)) : shape_;
   if (piece_count() == 1) {
     PackedArray whole;
     for_each_piece([&](const Piece& piece) {
       const PackedArray& values = piece.values;
       values.validate();
-      whole = {PackedView(values.format(), shape_, values.parts()), values.owner()};
+      whole = {PackedView(values.format(), shape, values.parts()), values.owner()};
     });
     return whole;
   }
@@ -242,11 +266,11 @@ PackedArray ArrayView::packed() const {
     pieces.push_back(piece.values);
     owners.push_back(piece.values.owner());
   });
-  return in_field(*field_, [&] { return concatenate(pieces, shape_, pieces.back().encoding()); });
+  return in_field(*field_, [&] { return concatenate(pieces, shape, pieces.back().encoding()); });
 }
 
 ArrayView find_array(Bytes bytes, const Field& field) {
-  if (!field.is_array())
+  if (!field.has_pieces())
     throw Error(Error("this field is not a narrow array").in_field(field.name));
   ArrayView view;
   for (Bytes rest = bytes; !rest.empty();) {

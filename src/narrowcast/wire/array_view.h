@@ -15,7 +15,9 @@ namespace narrowcast {
 struct Piece {
   // Flat, with its own scales. It points into the message and has no owner(), unless its varints
   // were written in several records and had to be gathered.
+  // Of dense records, it is their bits as ap_uint<1>.
   PackedArray values;
+  uint64_t count = 0;           // of values, or of records
   uint64_t first = 0;           // the index of its first value in the field
   uint64_t payload_offset = 0;  // in the outermost message, for Error::shift
 };
@@ -42,6 +44,7 @@ class ArrayView {
   }
 
   // The whole array. A single piece still points into the message; several are joined in a copy.
+  // Of dense records, it is RecordArray::bits().
   PackedArray packed() const;
 
   // For the codec: takes each record of the field in turn, and then checks that none is missing.
@@ -64,7 +67,7 @@ class ArrayView {
   uint64_t shape_offset_ = 0;
 };
 
-// The array `field` of the message in `bytes`. Other fields are skipped, unchecked.
+// The pieces of `field` in the message in `bytes`. Other fields are skipped, unchecked.
 ArrayView find_array(Bytes bytes, const Field& field);
 
 }  // namespace narrowcast

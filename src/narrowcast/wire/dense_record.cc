@@ -10,6 +10,7 @@
 namespace narrowcast {
 namespace {
 
+constexpr uint32_t kFamily = 6;
 constexpr int kIdHashShift = 13;
 
 // Empty if the field can be a member.
@@ -91,7 +92,6 @@ uint32_t record_format_id(const Layout& layout) {
     const uint64_t both = field.number | uint64_t{id} << 32;
     for (int shift = 0; shift < 64; shift += 8) hash = (hash ^ (both >> shift & 0xff)) * 16777619U;
   }
-  constexpr uint32_t kFamily = 6;
   return kFamily | (record_width(layout) - 1U) << detail::kIdWidthShift |
          (hash >> kIdHashShift << kIdHashShift);
 }
@@ -100,6 +100,24 @@ std::vector<RecordMember> record_members(const Layout& layout) {
   std::vector<RecordMember> members;
   add_members(layout, "", members);
   return members;
+}
+
+RecordFormat record_format(const Layout& layout) {
+  RecordFormat format{std::string(layout.name), record_format_id(layout), record_width(layout)};
+  for (auto& [path, field, offset] : record_members(layout)) {
+    format.members.push_back({std::move(path), field->format, offset, field->overflow});
+  }
+  return format;
+}
+
+std::string describe_records(const Layout& layout) {
+  return fmt::format("dense records of {} ({} bits)", layout.name, record_width(layout));
+}
+
+std::string describe_record_id(uint32_t id) {
+  if ((id & low_mask(detail::kIdWidthShift)) != kFamily) return "";
+  return fmt::format("dense records with other fields ({} bits)",
+                     ((id & low_mask(kIdHashShift)) >> detail::kIdWidthShift) + 1);
 }
 
 }  // namespace narrowcast

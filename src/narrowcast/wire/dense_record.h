@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "narrowcast/pack/records.h"
 #include "narrowcast/wire/layout.h"
 
 namespace narrowcast {
@@ -27,5 +28,13 @@ struct RecordMember {
 
 // The scalars, lowest first.
 std::vector<RecordMember> record_members(const Layout& layout);
+
+// All of the above, for the layers that know no Layouts.
+RecordFormat record_format(const Layout& layout);
+
+// "dense records of survey.Hit (57 bits)"
+std::string describe_records(const Layout& layout);
+// The same for a format id; empty unless it is of records.
+std::string describe_record_id(uint32_t id);
 
 }  // namespace narrowcast

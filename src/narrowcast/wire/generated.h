@@ -16,6 +16,7 @@
 #include "narrowcast/wire/codec/compare.h"
 #include "narrowcast/wire/codec/read.h"
 #include "narrowcast/wire/codec/write.h"
+#include "narrowcast/wire/records.h"
 #include "narrowcast/wire/repeated.h"
 #include "narrowcast/wire/version.h"
 

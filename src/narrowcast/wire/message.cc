@@ -16,8 +16,8 @@ using ArrayVisit = std::function<void(Message&, const Field&, const std::string&
 void expect(bool is_right_kind, const Field& field, std::string_view kind) {
   if (is_right_kind) return;
   const bool says_repeated = field.is_repeated() && !field.is_map();
-  throw Error(Error(fmt::format("this field is {}{}, not {}", says_repeated ? "repeated " : "",
-                                type_name(field), kind))
+  const char* label = field.is_records() ? "dense records of " : says_repeated ? "repeated " : "";
+  throw Error(Error(fmt::format("this field is {}{}, not {}", label, type_name(field), kind))
                   .in_field(field.name));
 }
 
@@ -40,6 +40,7 @@ void expect_messages(const Field& field) {
   expect(field.type == FieldType::kMessage && field.is_repeated(), field, "a list of messages");
 }
 void expect_array(const Field& field) { expect(field.is_array(), field, "a narrow array"); }
+void expect_records(const Field& field) { expect(field.is_records(), field, "dense records"); }
 
 template <class T>
 std::span<const T> list_of(const Message& message, const Field& field) {
@@ -133,18 +134,18 @@ Message::~Message() = default;
 
 bool Message::has(const Field& field) const {
   if (const auto* array = Access::find<Box<PackedArray>>(*this, field)) {
-    return !detail::is_absent((*array)->shape());
+    return !detail::is_absent(detail::field_shape(field, (*array)->shape()));
   }
   return size(field) != 0;
 }
 
 uint64_t Message::size(const Field& field) const {
   const bool has_presence = field.label != Label::kImplicit;
-  const auto size_of = [has_presence]<class T>(const T& held) -> uint64_t {
+  const auto size_of = [&]<class T>(const T& held) -> uint64_t {
     if constexpr (std::same_as<T, uint64_t> || std::same_as<T, std::string>) {
       return has_presence || held != T() ? 1 : 0;
     } else if constexpr (std::same_as<T, Box<PackedArray>>) {
-      return held->count();
+      return detail::field_shape(field, held->shape()).count();
     } else if constexpr (detail::ListSlot<T>) {
       return held.size();
     } else {
@@ -266,6 +267,20 @@ void Message::set_array(const Field& field, const PackedArray& array) {
   if (detail::is_absent(array.shape())) return clear(field);
   detail::check_format(field, array.format());
   Access::engage<Box<PackedArray>>(*this, field) = array;
+}
+
+RecordArray Message::records(const Field& field) const {
+  expect_records(field);
+  const auto* box = Access::find<Box<PackedArray>>(*this, field);
+  return {*field.message, box != nullptr ? **box : detail::empty_array(field)};
+}
+
+void Message::set_records(const Field& field, const RecordSource& records,
+                          const EncodeOptions& options) {
+  expect_records(field);
+  const RecordArray packed =
+      detail::in_field(field, [&] { return pack_records(*field.message, records, options); });
+  Access::engage<Box<PackedArray>>(*this, field) = packed.bits();
 }
 
 void Message::set_values(const Field& field, const ArrayRef& values, const EncodeOptions& options) {

@@ -15,6 +15,7 @@
 #include "narrowcast/wire/layout.h"
 #include "narrowcast/wire/options.h"
 #include "narrowcast/wire/record.h"
+#include "narrowcast/wire/record_array.h"
 
 namespace narrowcast {
 namespace detail {
@@ -80,6 +81,11 @@ class Message {
   PackedArray array(const Field& field) const;
   void set_array(const Field& field, const PackedArray& array);
 
+  // Dense records, likewise. They are set from columns, or from records that are packed already.
+  RecordArray records(const Field& field) const;
+  void set_records(const Field& field, const RecordSource& records,
+                   const EncodeOptions& options = {});
+
   // Converts `values` into a narrow array, or into repeated ordinary numbers, which have no shape.
   void set_values(const Field& field, const ArrayRef& values, const EncodeOptions& options = {});
 
@@ -100,6 +106,11 @@ class Message {
 
 // Numbers compare by their bits, maps as they read, and unknown fields as bytes.
 bool operator==(const Message& a, const Message& b);
+
+// One dense record as a message, by flat index; and messages of the type `record` as records.
+Message record_at(const RecordArray& records, uint64_t index);
+RecordArray pack_records(const Layout& record, std::span<const Message> messages,
+                         const Shape& shape);
 
 // These throw Error for a missing required field, a bad string, or a message past the limits.
 size_t encoded_size(const Message& message);

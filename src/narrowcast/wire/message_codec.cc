@@ -29,7 +29,7 @@ void read_fields(const Layout& layout, Message& message, Bytes body, const Input
     const auto read_into = [&]<class T>(const T&) {
       reader(field, DynamicAccess::engage<T>(message, field));
     };
-    if (field.is_array()) {
+    if (field.has_pieces()) {
       Box<PackedArray>& box = DynamicAccess::engage<Box<PackedArray>>(message, field);
       reader(field, box ? *box : box.emplace());
     } else if (field.is_repeated() && field.is_number()) {

@@ -31,7 +31,7 @@ class Framer {
   // Up to the payload's first byte.
   PackedBuffers body() {
     const Shape& shape = header_.shape;
-    number(kPieceFormat, format_id(header_.format));
+    number(kPieceFormat, header_.record_id != 0 ? header_.record_id : format_id(header_.format));
     number(kPieceCount, header_.count);
     // The shape of a flat array is worth stating only if more pieces are to follow.
     const bool is_flat_and_whole = shape.rank() == 1 && header_.count == shape.count();

@@ -22,6 +22,8 @@ struct PieceHeader {
   // Lengths take 5 bytes, so nothing moves when sizes.payload changes. A writer of varints can then
   // frame with Packer::max_sizes, pack, and frame again with the size that it got.
   bool padded = false;
+  // Of dense records, their record_format_id(). It then stands in for `format`.
+  uint32_t record_id = 0;
 };
 
 // The whole record. Its payload comes last, so all else takes piece_size - sizes.payload.

@@ -11,25 +11,21 @@
 #include "narrowcast/schema/json/special.h"
 
 namespace narrowcast::detail {
-namespace {
 
-// The first list of each level sets that axis.
 Shape shape_of(JsonValue lists) {
   std::vector<uint64_t> extents;
   for (; lists.kind() == JsonKind::kList; lists = lists.first()) extents.push_back(lists.length());
   return Shape(extents);
 }
 
-template <class Visit>
-void for_each_leaf(JsonValue lists, std::span<const uint64_t> extents, const Visit& visit) {
-  if (extents.empty()) return visit(lists);
-  if (const uint64_t length = lists.length(); length != extents[0]) {
-    throw Error(fmt::format("the rows differ in length: this has {} items, and the first {}",
-                            length, extents[0]))
-        .at_byte(lists.offset());
-  }
-  lists.for_each_item([&](JsonValue item) { for_each_leaf(item, extents.subspan(1), visit); });
+void check_row(JsonValue list, uint64_t first_length) {
+  if (list.length() == first_length) return;
+  throw Error(fmt::format("the rows differ in length: this has {} items, and the first {}",
+                          list.length(), first_length))
+      .at_byte(list.offset());
 }
+
+namespace {
 
 // It grows with what is really there, since the first rows may promise more.
 template <class T, class Convert>

@@ -9,6 +9,18 @@
 
 namespace narrowcast::detail {
 
+// Of nested lists. The first list of each level sets that axis.
+Shape shape_of(JsonValue lists);
+
+void check_row(JsonValue list, uint64_t first_length);
+
+template <class Visit>
+void for_each_leaf(JsonValue lists, std::span<const uint64_t> extents, const Visit& visit) {
+  if (extents.empty()) return visit(lists);
+  check_row(lists, extents[0]);
+  lists.for_each_item([&](JsonValue item) { for_each_leaf(item, extents.subspan(1), visit); });
+}
+
 // Errors give the byte, and within an array the index, but not the field.
 class JsonNumbers {
  public:

@@ -137,6 +137,7 @@ class MessageReader {
         value, [&] { return std::string(field.name) + subscript; },
         [&] {
           if (field.is_map()) return read_map(message, field, value, subscript);
+          if (field.is_records()) return read_records(message, field, value, subscript);
           if (!field.is_repeated() || field.is_array()) return read_one(message, field, value);
           if (field.is_number()) return read_numbers(message, field, value);
           value.for_each_item([&](JsonValue item) {
@@ -179,6 +180,18 @@ class MessageReader {
       throw;
     }
     report(message, field, numbers.loss());
+  }
+
+  void read_records(Message& message, const Field& field, JsonValue lists, std::string& subscript) {
+    if (lists.kind() != JsonKind::kList) lists.refuse("a list");
+    const Shape shape = shape_of(lists);
+    std::vector<Message> records;
+    for_each_leaf(lists, shape.extents(), [&](JsonValue item) {
+      subscript = fmt::format("[{}]", records.size());
+      read_message(records.emplace_back(*field.message), item);
+      subscript.clear();
+    });
+    message.set_records(field, pack_records(*field.message, records, shape));
   }
 
   void read_map(Message& message, const Field& field, JsonValue object, std::string& subscript) {

@@ -19,6 +19,16 @@ constexpr size_t kPieceBytes = size_t{256} << 10;
 constexpr uint64_t kRangeValues = uint64_t{1} << 14;
 constexpr uint64_t kMostEmptyRows = uint64_t{1} << 24;
 
+void check_empty_rows(const Shape& shape) {
+  uint64_t rows = 1;
+  for (const uint64_t extent : shape.extents()) {
+    if (extent == 0 && rows > kMostEmptyRows) {
+      throw Error(fmt::format("the shape {} is too many empty lists", to_string(shape)));
+    }
+    rows *= extent;
+  }
+}
+
 // The values of an array in turn, exactly: as codes of format().
 class CodeCursor {
  public:
@@ -110,13 +120,7 @@ class Printer {
   }
 
   void array(const PackedView& values) {
-    uint64_t rows = 1;
-    for (const uint64_t extent : values.shape().extents()) {
-      if (extent == 0 && rows > kMostEmptyRows) {
-        throw Error(fmt::format("the shape {} is too many empty lists", to_string(values.shape())));
-      }
-      rows *= extent;
-    }
+    check_empty_rows(values.shape());
     values.validate();
     CodeCursor cursor(values);
     lists(cursor, values.shape().extents());
@@ -200,6 +204,13 @@ class MessageWriter {
 
   void write_field(const Message& message, const Field& field) {
     if (field.is_array()) return out_.array(message.array(field));
+    if (field.is_records()) {
+      const RecordArray records = message.records(field);
+      const Shape shape = records.shape();
+      check_empty_rows(shape);
+      uint64_t next = 0;
+      return write_records(records, shape.extents(), next);
+    }
     if (field.is_map()) return write_map(message, field);
     if (!field.is_repeated()) return write_one(message, field);
     if (field.is_number()) {
@@ -215,6 +226,17 @@ class MessageWriter {
       out_.item();
       field.is_text() ? out_.put(quoted_text(field, message.texts(field)[i]))
                       : write(message.messages(field)[i]);
+    }
+    out_.close("]");
+  }
+
+  void write_records(const RecordArray& records, std::span<const uint64_t> extents,
+                     uint64_t& next) {
+    if (extents.empty()) return write(record_at(records, next++));
+    out_.open("[");
+    for (uint64_t i = 0; i < extents[0]; ++i) {
+      out_.item();
+      write_records(records, extents.subspan(1), next);
     }
     out_.close("]");
   }

@@ -25,9 +25,21 @@ enum PieceField : uint32_t {
 // An array that is flat and empty has no piece.
 inline bool is_absent(const Shape& shape) { return shape.rank() == 1 && shape.count() == 0; }
 
+// Dense records are held as an array of their bits; see RecordArray::bits().
+inline constexpr Format kRecordBit = Format::integer(1, false);
+Shape bits_shape(const Shape& records, int width);
+Shape records_shape(const Shape& bits);
+
+// In the field's own values, given the shape of the array that holds them.
+inline Shape field_shape(const Field& field, const Shape& held) {
+  return field.is_records() ? records_shape(held) : held;
+}
+
 // What an absent field reads as.
 inline PackedArray empty_array(const Field& field) {
-  return {PackedView(field.format, Shape(0), {field.encoding, {}, {}, {}}), nullptr};
+  return {PackedView(field.is_records() ? kRecordBit : field.format, Shape(0),
+                     {field.encoding, {}, {}, {}}),
+          nullptr};
 }
 
 // Throws Error unless `field` can hold an array of `format`.

@@ -12,6 +12,7 @@
 #include "narrowcast/wire/codec/cursor.h"
 #include "narrowcast/wire/codec/text.h"
 #include "narrowcast/wire/options.h"
+#include "narrowcast/wire/record_array.h"
 
 namespace narrowcast {
 
@@ -271,6 +272,11 @@ class Reader {
                          input_.origin, depth_);
   }
 
+  template <RecordsSlot Slot>
+  NARROWCAST_INLINE void read(const Field& field, Slot& records) {
+    read(field, RecordAccess::pieces(records));
+  }
+
   const Layout& layout_;
   M& message_;
   const Input& input_;
@@ -309,6 +315,8 @@ struct Finisher {
       finish_array(field, slot, options);
     } else if constexpr (std::same_as<Slot, ArrayView>) {
       slot.finish(field);
+    } else if constexpr (RecordsSlot<Slot>) {
+      RecordAccess::finish(field, slot, options);
     } else if constexpr (OptionalSlot<Slot>) {
       if (slot.has_value()) return (*this)(field, *slot);
       if (field.label == Label::kRequired) throw_missing(field);

@@ -35,6 +35,19 @@ PieceHeader header_of(const Field& field, const ArrayRef& values, Encoding encod
           {payload_size, blocks * format.scale_bytes(), blocks * format.offset_bytes()}};
 }
 
+PieceHeader header_of_records(const Field& field, const Shape& shape) {
+  return {.field_number = field.number,
+          .shape = shape,
+          .count = shape.count(),
+          .sizes = {dense_bytes(shape.count(), record_width(*field.message))},
+          .record_id = record_format_id(*field.message)};
+}
+
+// A Message holds records as their bits.
+RecordArray records_of(const Field& field, const PackedView& bits) {
+  return {*field.message, PackedArray(bits, nullptr)};
+}
+
 }  // namespace
 
 void name_element(Error& error, const Field& field, std::optional<uint64_t> index) {
@@ -72,6 +85,7 @@ void check_oneofs(const Layout& layout, std::span<const Field* const> set) {
 }
 
 uint64_t measure_array(const Field& field, const PackedView& array) {
+  if (field.is_records()) return measure_records(field, records_of(field, array));
   if (is_absent(array.shape())) return 0;
   check_format(field, array.format());
   if (!array.is_whole()) return measure_array(field, PackedArray(array));
@@ -79,6 +93,7 @@ uint64_t measure_array(const Field& field, const PackedView& array) {
 }
 
 std::byte* emit_array(const Field& field, const PackedView& array, std::byte* out) {
+  if (field.is_records()) return emit_records(field, records_of(field, array), {}, out);
   if (is_absent(array.shape())) return out;
   if (!array.is_whole()) return emit_array(field, PackedArray(array), out);
   const PieceHeader header = header_of(field, array);
@@ -112,6 +127,24 @@ std::byte* emit_array(const Field& field, const ArraySource& array, Plan& plan, 
     const PieceHeader header = header_of(field, values, options.encoding, plan.take());
     const size_t size = piece_size(header);
     pack_into(values, field.format, frame_piece(header, {out, size}), options);
+    return out + size;
+  });
+}
+
+uint64_t measure_records(const Field& field, const RecordSource& records) {
+  return in_field(field, [&]() -> uint64_t {
+    const Shape shape = records.shape(*field.message);
+    return is_absent(shape) ? 0 : piece_size(header_of_records(field, shape));
+  });
+}
+
+std::byte* emit_records(const Field& field, const RecordSource& records,
+                        const EncodeOptions& options, std::byte* out) {
+  return in_field(field, [&] {
+    const PieceHeader header = header_of_records(field, records.shape(*field.message));
+    if (is_absent(header.shape)) return out;
+    const size_t size = piece_size(header);
+    records.write(*field.message, frame_piece(header, {out, size}).payload, options);
     return out + size;
   });
 }

@@ -11,6 +11,7 @@
 #include "narrowcast/wire/codec/text.h"
 #include "narrowcast/wire/options.h"
 #include "narrowcast/wire/record.h"
+#include "narrowcast/wire/record_array.h"
 
 namespace narrowcast::detail {
 
@@ -56,6 +57,9 @@ uint64_t measure_array(const Field& field, const PackedView& array);
 uint64_t measure_array(const Field& field, const ArraySource& array, Plan& plan);
 std::byte* emit_array(const Field& field, const PackedView& array, std::byte* out);
 std::byte* emit_array(const Field& field, const ArraySource& array, Plan& plan, std::byte* out);
+uint64_t measure_records(const Field& field, const RecordSource& records);
+std::byte* emit_records(const Field& field, const RecordSource& records,
+                        const EncodeOptions& options, std::byte* out);
 
 NARROWCAST_INLINE constexpr size_t tag_size(const Field& field) {
   return varint_size(field.number << 3);
@@ -136,6 +140,9 @@ struct Sizer {
   NARROWCAST_INLINE void operator()(const Field& field, const ArraySource& array) {
     others += measure_array(field, array, plan);
   }
+  NARROWCAST_INLINE void operator()(const Field& field, const RecordSource& records) {
+    others += measure_records(field, records);
+  }
 
   NARROWCAST_INLINE static size_t size_of(const Field& field, uint64_t code) {
     if (field.label == Label::kImplicit && code == 0) return 0;
@@ -207,6 +214,9 @@ struct Emitter {
   }
   NARROWCAST_INLINE void operator()(const Field& field, const ArraySource& array) {
     out = emit_array(field, array, plan, out);
+  }
+  NARROWCAST_INLINE void operator()(const Field& field, const RecordSource& records) {
+    out = emit_records(field, records, plan.options(), out);
   }
 };
 
