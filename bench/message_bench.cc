@@ -145,6 +145,92 @@ void arrays(size_t count) {
   row("narrow", narrow_bytes.size(), 2);
 }
 
+// The columns of a table of hits.
+struct HitTable {
+  explicit HitTable(size_t count)
+      : channel(count), energy(count), x(count), y(count), is_real(count), time(count) {}
+  bool operator==(const HitTable&) const = default;
+
+  template <class Kind>
+  std::vector<Kind> columns(bool is_long) {
+    if (!is_long)
+      return {{"channel", channel}, {"energy", energy}, {"x", x}, {"y", y}, {"is_real", is_real}};
+    return {{"hit.channel", channel}, {"hit.energy", energy}, {"hit.x", x}, {"hit.y", y},
+            {"hit.is_real", is_real}, {"time", time}};
+  }
+
+  std::vector<uint32_t> channel;
+  std::vector<float> energy;
+  std::vector<int32_t> x, y;
+  std::vector<uint8_t> is_real;
+  std::vector<uint64_t> time;
+};
+
+HitTable random_hits(size_t count, bool is_long, theirs::Hits& stock) {
+  std::mt19937_64 random(3);
+  HitTable table(count);
+  for (size_t i = 0; i < count; ++i) {
+    theirs::Hit& hit = *stock.add_hits();
+    hit.set_channel(table.channel[i] = random() % 2048);
+    hit.set_energy(table.energy[i] = static_cast<float>(random() % 65536) / 256);
+    hit.set_x(table.x[i] = static_cast<int32_t>(random() % 4096) - 2048);
+    hit.set_y(table.y[i] = static_cast<int32_t>(random() % 4096) - 2048);
+    hit.set_is_real((table.is_real[i] = random() % 2) != 0);
+    if (is_long) hit.set_time(table.time[i] = random() >> 24);
+  }
+  return table;
+}
+
+// From the caller's columns or structs to bytes, and back. Libprotobuf starts and ends with its own
+// objects, and is spared copying the caller's data into them.
+template <class Hit>
+void records(size_t count, RecordsSource<Hit> Writer<ours::DenseHits>::* written,
+             RecordsView<Hit> View<ours::DenseHits>::* seen) {
+  constexpr bool kIsLong = std::same_as<Hit, ours::LongHit>;
+  theirs::Hits stock;
+  HitTable table = random_hits(count, kIsLong, stock);
+  Buffer stock_bytes(stock.ByteSizeLong());
+  stock_encode(stock, stock_bytes);
+
+  Writer<ours::DenseHits> from_columns;
+  from_columns.*written = table.columns<Column>(kIsLong);
+  const Buffer bytes = encode(from_columns);
+  HitTable table_read(count);
+  const std::vector<MutableColumn> room = table_read.columns<MutableColumn>(kIsLong);
+  std::vector<Hit> structs(count);
+  const auto read_columns = [&] {
+    (view<ours::DenseHits>(bytes).*seen).unpack_columns(room, {.threads = 1});
+  };
+  const auto read_structs = [&] { (view<ours::DenseHits>(bytes).*seen).read(structs, 1); };
+  read_columns();
+  read_structs();
+  Writer<ours::DenseHits> from_structs;
+  from_structs.*written = structs;
+  require(table_read == table && encode(from_structs) == bytes, "records read back");
+
+  Buffer out(stock_bytes.size());
+  theirs::Hits stock_read;
+  const std::vector<double> seconds = race(
+      {[&] { stock_encode(stock, out); }, [&] { encode_into(from_columns, out, {.threads = 1}); },
+       [&] { encode_into(from_structs, out, {.threads = 1}); },
+       [&] { stock_decode(stock_bytes, stock_read); }, read_columns, read_structs});
+  const auto each = [count](double total) { return total / static_cast<double>(count); };
+  for (const size_t contender : {1, 2}) {
+    fmt::print("{:<8} {:>4} {:>8} {:>8} {:>9.2f} {:>8} {:>9.2f} {:>8}\n",
+               contender == 1 ? "columns" : "structs", record_width(layout_of<Hit>()), count,
+               versus(each(stock_bytes.size()) / each(bytes.size()), 0),
+               each(seconds[contender]) * 1e9, versus(seconds[0] / seconds[contender], 0),
+               each(seconds[3 + contender]) * 1e9, versus(seconds[3] / seconds[3 + contender], 0));
+  }
+}
+
+void records(size_t count) {
+  using Written = Writer<ours::DenseHits>;
+  using Seen = View<ours::DenseHits>;
+  records(count, &Written::short_hits, &Seen::short_hits);
+  records(count, &Written::long_hits, &Seen::long_hits);
+}
+
 }  // namespace
 }  // namespace narrowcast::bench
 
@@ -157,6 +243,10 @@ int main() try {
              narrowcast::simd_target());
   fmt::print("{:<8} {:>8} {:>11} {:>10} {:>10}\n", "", "values", "bytes", "encode", "decode");
   for (const size_t count : {1 << 14, 1 << 23}) arrays(count);
+  fmt::print("\nDense records, against libprotobuf's repeated message; ns for each record\n");
+  fmt::print("{:<8} {:>4} {:>8} {:>8} {:>9} {:>8} {:>9} {:>8}\n", "", "bits", "records", "smaller",
+             "encode ns", "faster", "decode ns", "faster");
+  for (const size_t count : {1 << 12, 1 << 21}) records(count);
 } catch (const std::exception& error) {
   fmt::print(stderr, "{}\n", error.what());
   return 1;

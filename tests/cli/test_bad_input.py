@@ -36,7 +36,7 @@ class BadArrayFileTest(ProgramTest):
             (good + good, "byte 136", "more follows"),
             (good[:6] + b"\x04" + good[7:], "version 4"),
             (npy_bytes(np.array([{}], dtype=object)), "pickled"),
-            (npy_bytes(np.zeros(1, "i2,f4")), "structured"),
+            (npy_bytes(np.zeros(1, "i2,3f4")), "f1", "a shape of its own"),
             (npy_bytes(np.zeros(1, "M8[s]")), "M8[s]"),
             (npy_with_header(header % "(-1,)"), "length of an axis"),
             (npy_with_header(header % f"({2**50},)"), "cut off"),

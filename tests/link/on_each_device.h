@@ -37,6 +37,12 @@ inline const Layout& layout(std::string_view name) {
       repeated double plain = 6;
       int64 total = 7;
     }
+    message Hit { ap_uint<11> energy = 1; ap_int<5> x = 2; bool is_real = 3; double time = 4; }
+    message Hits {
+      repeated Hit hits = 1 [encoding = DENSE];
+      repeated ap_uint<11> gains = 2;
+      repeated mxfp8_e4m3 blocks = 3;
+    }
     enum Colour { RED = 0; GREEN = 1; }
     message Tree {
       string name = 1;

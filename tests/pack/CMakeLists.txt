@@ -1,9 +1,9 @@
 narrowcast_test(pack
-  SOURCES array_test.cc codec_test.cc scale_test.cc varint_test.cc
+  SOURCES array_test.cc codec_test.cc records_test.cc scale_test.cc varint_test.cc
   USES test_backends)
 
 if(NARROWCAST_HAS_CUDA)
   narrowcast_test(pack_cuda
-    SOURCES cuda/codec_test.cc cuda/kernel_test.cc cuda/user_kernels.cu
+    SOURCES cuda/codec_test.cc cuda/kernel_test.cc cuda/records_test.cc cuda/user_kernels.cu
     USES test_backends)
 endif()

@@ -1,5 +1,5 @@
 set(schema_dir ${CMAKE_CURRENT_SOURCE_DIR}/schemas)
-set(names survey.proto three.proto two.proto)
+set(names events.proto readings.proto survey.proto three.proto two.proto)
 list(TRANSFORM names PREPEND ${schema_dir}/ OUTPUT_VARIABLE schemas)
 
 find_path(ONNX_PROTO_DIR onnx.proto PATH_SUFFIXES onnx)
@@ -18,8 +18,8 @@ add_custom_command(OUTPUT stock.descriptors
 
 narrowcast_test(message
   SOURCES
-    array_test.cc generated_test.cc interop_test.cc message_test.cc stock.cc
-    stock.descriptors
+    array_test.cc generated_test.cc interop_test.cc message_test.cc records_test.cc
+    stock.cc stock.descriptors
   USES narrowcast::schema protobuf::libprotobuf)
 narrowcast_generate(message_test SCHEMAS ${schemas})
 target_compile_definitions(message_test PRIVATE

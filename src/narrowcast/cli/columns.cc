@@ -65,6 +65,8 @@ void Columns::add_message(const Message& message, const std::string& prefix,
     path.push_back(field.number);
     if (field.type == FieldType::kMessage && !field.is_repeated()) {
       add_message(*message.message(field), name + ".", path);
+    } else if (field.is_records()) {
+      add_dense_records(message.records(field), name);
     } else if (wants_(name)) {
       add_field(message, field, name, path);
     }
@@ -84,6 +86,19 @@ void Columns::add_field(const Message& message, const Field& field, const std::s
   InputArray array{name, values_of(message, field)};
   const auto stored = std::ranges::find(record_->arrays, path, &FileArray::field_path);
   if (stored != record_->arrays.end()) array = {name, stored->unverified(), *stored};
+  add_array(field, array);
+}
+
+void Columns::add_dense_records(const RecordArray& records, const std::string& name) {
+  for (const RecordMember& member : record_members(*records.layout())) {
+    const std::string column_name = name + "." + member.path;
+    if (!wants_(column_name)) continue;
+    add_array(*member.field, {column_name, records.column(member.path, options_.unpack.threads)});
+    columns_[indices_.at(column_name)].dense_path = name;
+  }
+}
+
+void Columns::add_array(const Field& field, const InputArray& array) {
   io::ArrayStream values = unpack_stream(array, file_, options_);
   if (field.type == FieldType::kBool && !options_.type)
     values.type.kind = io::ItemType::Kind::kBool;
@@ -136,7 +151,8 @@ std::vector<Columns::Stream> Columns::finish() {
   for (Column& column : columns_) {
     const Field& field = *column.field;
     Stream& stream = streams.emplace_back(std::move(column.stream));
-    if (!field.is_repeated() && column.records != record_count_) {
+    const bool is_repeated = field.is_repeated() || !column.dense_path.empty();
+    if (!is_repeated && column.records != record_count_) {
       throw Error(fmt::format("only {} of the {} records have it, so it makes no column; choose "
                               "others with --field, or write .jsonl",
                               column.records, record_count_))
@@ -150,7 +166,8 @@ std::vector<Columns::Stream> Columns::finish() {
         return std::exchange(is_taken, true) ? Bytes() : all.bytes();
       };
     }
-    stream.is_list = field.type == FieldType::kBytes || (field.is_repeated() && !field.is_text());
+    stream.is_list = field.type == FieldType::kBytes || (is_repeated && !field.is_text());
+    stream.dense_path = column.dense_path;
     stream.is_ragged = column.is_ragged || column.records != record_count_;
   }
   return streams;

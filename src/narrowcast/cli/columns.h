@@ -28,6 +28,10 @@ class Columns {
   struct Stream : io::ArrayStream {
     bool is_list = false;    // repeated numbers, or bytes
     bool is_ragged = false;  // joined from records that have different counts
+    std::string dense_path;  // of the dense records that it is a member of, if any
+
+    // What a user would call one array.
+    const std::string& whole_name() const { return dense_path.empty() ? name : dense_path; }
   };
   std::vector<Stream> finish();
 
@@ -41,6 +45,7 @@ class Columns {
     uint64_t records = 0;
     uint64_t last_count = 0;
     bool is_ragged = false;
+    std::string dense_path;
     Spool joined{size_t{1} << 20};
     std::vector<std::string> strings;
   };
@@ -48,6 +53,8 @@ class Columns {
   void add_message(const Message& message, const std::string& prefix, std::vector<uint32_t>& path);
   void add_field(const Message& message, const Field& field, const std::string& name,
                  const std::vector<uint32_t>& path);
+  void add_dense_records(const RecordArray& records, const std::string& name);
+  void add_array(const Field& field, const InputArray& array);
   // Notes that one more record has `count` items of it.
   Column& column(const std::string& name, const Field& field, uint64_t count);
   void add_strings(const Message& message, const Field& field, const std::string& name);

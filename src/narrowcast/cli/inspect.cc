@@ -20,9 +20,12 @@ struct Usage {
   std::optional<Shape> shape;  // if it is one array
   bool is_varint = false;
 
+  void add(const Shape& more) {
+    shape = count == 0 ? std::optional(more) : std::nullopt;
+    count += more.count();
+  }
   void add(const PackedView& array) {
-    shape = count == 0 ? std::optional(array.shape()) : std::nullopt;
-    count += array.count();
+    add(array.shape());
     is_varint = is_varint || array.encoding() == Encoding::kVarint;
   }
   double bits_per_value() const {
@@ -41,6 +44,10 @@ class Tally {
       Usage& usage = entries_[field.number].usage;
       if (field.is_array()) {
         usage.add(message.array(field));
+        continue;
+      }
+      if (field.is_records()) {
+        usage.add(message.records(field).shape());
         continue;
       }
       usage.count += message.size(field);
@@ -86,6 +93,7 @@ class Tally {
       if (field != nullptr)
         usage.type = field->is_array() ? describe(field->format) : type_name(*field);
       all.push_back(usage);
+      if (field != nullptr && field->is_records()) list_members(*field->message, all);
       if (entry.inner) entry.inner->list(usage.name + ".", all);
     }
   }
@@ -95,6 +103,19 @@ class Tally {
     Usage usage;
     std::unique_ptr<Tally> inner;
   };
+
+  // The last of `all` is of dense records, and keeps the bytes that are not their members'.
+  static void list_members(const Layout& record, std::vector<Usage>& all) {
+    const size_t index = all.size() - 1;
+    all[index].type += fmt::format(", dense in {} bits", record_width(record));
+    for (const auto& [path, field, offset] : record_members(record)) {
+      Usage& records = all[index];
+      const uint64_t bytes = records.count * field->format.width / 8;
+      records.bytes -= bytes;
+      all.push_back(
+          {records.name + "." + path, type_name(*field), records.count, bytes, records.shape});
+    }
+  }
 
   // A type within itself is counted with the outer one, so that a tree does not list every path.
   Tally& inner(const Field& field) {

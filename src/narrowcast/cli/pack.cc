@@ -9,6 +9,7 @@
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/cli/record_builder.h"
 #include "narrowcast/io/array_file.h"
+#include "narrowcast/io/structured.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/schema/json/json.h"
 #include "narrowcast/wire/codec/text.h"
@@ -191,14 +192,26 @@ class PackCommand : public Command {
     if (entries.size() == 1 && entries[0].name.empty()) {
       entries[0].name = name_for_unnamed();
     } else if (!fields_.empty()) {
-      for (const std::string& name : fields_) io::find_array(entries, name);
+      for (const std::string& field : fields_) {
+        const auto is_named = [&](const io::ArrayEntry& entry) {
+          return covers(field, entry.name);
+        };
+        if (std::ranges::none_of(entries, is_named)) io::find_array(entries, field);
+      }
       std::erase_if(entries, [&](const io::ArrayEntry& entry) { return !wants(entry.name); });
     }
     return entries;
   }
 
+  // A field of a schema is wanted with all that it contains.
+  bool covers(const std::string& field, std::string_view name) const {
+    return name == field || (message_type_ && name.starts_with(field + "."));
+  }
+
   bool wants(std::string_view name) const {
-    return fields_.empty() || std::ranges::count(fields_, name) != 0;
+    return fields_.empty() || std::ranges::any_of(fields_, [&](const std::string& field) {
+             return covers(field, name);
+           });
   }
 
   void pack_arrays(const std::vector<io::ArrayEntry>& all) {
@@ -209,13 +222,24 @@ class PackCommand : public Command {
     Progress progress("packing", summary_.input_bytes);
     std::optional<RecordBuilder> builder;
     if (message_type_) builder.emplace(*message_type_->layout, options_, *file_);
+    const auto add = [&](const std::string& name, const io::Array& array) {
+      const std::optional<Cost> cost =
+          builder ? builder->add(name, array, progress) : pack_named(name, array, progress);
+      if (cost) summary_.costs.push_back(*cost);
+    };
     for (const io::ArrayEntry& entry : entries) {
       const io::Array array = read(entry);
-      const std::optional<Cost> cost = builder ? builder->add(entry.name, array, progress)
-                                               : pack_named(entry.name, array, progress);
-      if (cost) summary_.costs.push_back(*cost);
+      if (array.fields.empty() && array.kind == io::ItemType::Kind::kStructured) {
+        throw Error("the structured array has no fields").in_field(entry.name);
+      }
+      if (array.fields.empty()) add(entry.name, array);
+      for (const io::ItemField& field : array.fields) {
+        add(entry.name + "." + field.name, io::field_of(array, field));
+      }
     }
-    if (builder) file_->add_record(builder->record());
+    if (!builder) return;
+    for (const Cost& cost : builder->finish(progress)) summary_.costs.push_back(cost);
+    file_->add_record(builder->record());
   }
 
   static io::Array read(const io::ArrayEntry& entry) {

@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "narrowcast/io/text_array.h"
 
 namespace narrowcast::cli {
@@ -75,7 +77,8 @@ Loss set_numbers(Message& owner, const Field& field, const ArrayRef& values,
 std::string field_for_unnamed(const Layout& layout, const std::string& stem) {
   std::vector<std::string_view> names;
   for (const Field& field : layout.fields) {
-    if (field.is_array() || (field.is_repeated() && field.is_number())) names.push_back(field.name);
+    if (field.has_pieces() || (field.is_repeated() && field.is_number()))
+      names.push_back(field.name);
   }
   if (layout.find(stem) != nullptr) return stem;
   if (names.size() == 1) return std::string(names[0]);
@@ -94,6 +97,10 @@ std::optional<Cost> RecordBuilder::add(const std::string& name, const io::Array&
     if (field != nullptr) owner = &owner->mutable_message(*field);
     field = &owner->field(std::string_view(name).substr(start, end - start));
     require_oneof_free(*owner, *field);
+    if (field->is_records()) {
+      add_column(*owner, *field, name, end, array);
+      return std::nullopt;
+    }
     header.field_path.push_back(field->number);
     start = end + 1;
   }
@@ -126,6 +133,50 @@ std::optional<Cost> RecordBuilder::add(const std::string& name, const io::Array&
 } catch (Error& error) {
   if (error.field().empty() && error.file().empty()) error.in_field(name);
   throw;
+}
+
+void RecordBuilder::add_column(Message& owner, const Field& field, const std::string& name,
+                               size_t dot, const io::Array& array) {
+  if (dot == name.size()) {
+    throw Error(
+        fmt::format("dense records take a structured array, or one array for each member, "
+                    "such as {}.{}",
+                    name, record_members(*field.message)[0].path));
+  }
+  if (array.type().has_own_axis()) {
+    throw Error(
+        fmt::format("a member of dense records is a number, not {}", to_string(array.type())));
+  }
+  DenseRecords& records = dense_[name.substr(0, dot)];
+  records.owner = &owner;
+  records.field = &field;
+  records.columns.emplace_back(name.substr(dot + 1), array);
+}
+
+std::vector<Cost> RecordBuilder::finish(Progress& progress) {
+  std::vector<Cost> costs;
+  for (const auto& [path, dense] : dense_) {
+    const Layout& type = *dense.field->message;
+    std::vector<Column> columns;
+    for (const auto& [name, array] : dense.columns) columns.push_back({name, array.values});
+    RecordArray records;
+    try {
+      records = pack_records(type, columns, options_);
+    } catch (Error& error) {
+      error.in_field(path);
+      throw;
+    }
+    dense.owner->set_records(*dense.field, records);
+    for (const RecordMember& member : record_members(type)) {
+      const ArrayRef& values = std::ranges::find(columns, member.path, &Column::name)->values;
+      Cost& cost = costs.emplace_back(Cost::of(path + "." + member.path, *member.field));
+      cost.shape = records.shape();
+      cost.loss =
+          measure_loss(values, records.column(member.path, options_.threads), options_.threads);
+      progress.advance(values.count() * size_of(values.dtype));
+    }
+  }
+  return costs;
 }
 
 }  // namespace narrowcast::cli

@@ -1,6 +1,7 @@
 // Builds one record from arrays, each of which goes to the field that has its name.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
@@ -18,15 +19,29 @@ class RecordBuilder {
   RecordBuilder(const Layout& layout, const EncodeOptions& options, PackedOutput& output)
       : record_(layout), options_(options), output_(output) {}
 
-  // `name` may lead through messages: "header.zoom". Text has no cost.
+  // `name` may lead through messages: "header.zoom", or "hits.energy" for a column of dense
+  // records. Text has no cost.
   std::optional<Cost> add(const std::string& name, const io::Array& array, Progress& progress);
+
+  // Packs the dense records, whose columns add() has only collected, and returns their costs.
+  std::vector<Cost> finish(Progress& progress);
 
   const Message& record() const { return record_; }
 
  private:
+  struct DenseRecords {
+    Message* owner = nullptr;
+    const Field* field = nullptr;
+    std::vector<std::pair<std::string, io::Array>> columns;
+  };
+
+  void add_column(Message& owner, const Field& field, const std::string& name, size_t dot,
+                  const io::Array& array);
+
   Message record_;
   EncodeOptions options_;
   PackedOutput& output_;
+  std::map<std::string, DenseRecords> dense_;  // by path
 };
 
 }  // namespace narrowcast::cli

@@ -28,6 +28,10 @@ uint64_t container_bytes(const Message& message) {
   link::for_each_array(message, [&](const std::string&, const Message& owner, const Field& field) {
     if (field.is_array()) {
       bytes += owner.size(field) * (field.format.width <= 32 ? 4 : 8);
+    } else if (field.is_records()) {
+      for (const RecordMember& member : record_members(*field.message)) {
+        bytes += owner.size(field) * (member.field->format.width <= 32 ? 4 : 8);
+      }
     } else {
       const ArrayRef values = link::ordinary_values(owner, field);
       bytes += values.count() * size_of(values.dtype);

@@ -7,6 +7,7 @@
 #include "narrowcast/cli/columns.h"
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/io/array_file.h"
+#include "narrowcast/io/structured.h"
 #include "narrowcast/schema/json/json.h"
 
 namespace narrowcast::cli {
@@ -129,7 +130,11 @@ class UnpackCommand : public Command {
       return stream.is_list && stream.shape.count() != 0;
     };
     if (takes_one && fields_.empty() && std::ranges::any_of(streams, is_filled)) {
-      const bool is_clear = std::ranges::count_if(streams, is_filled) == 1;
+      std::set<std::string> filled;
+      for (const Columns::Stream& stream : streams) {
+        if (is_filled(stream)) filled.insert(stream.whole_name());
+      }
+      const bool is_clear = filled.size() == 1;
       std::erase_if(streams, [&](const Columns::Stream& stream) {
         if (is_clear && !stream.is_list) left_out.insert(stream.name);
         return !is_filled(stream);
@@ -146,7 +151,24 @@ class UnpackCommand : public Command {
       warn(fmt::format("left out, as {} has no place for them: {}", output_.path,
                        fmt::join(left_out, ", ")));
     }
+    if (takes_one && is_one_table(streams)) return {as_structured(streams)};
     return {streams.begin(), streams.end()};
+  }
+
+  // Members of the same dense records, unless just one of them was asked for.
+  bool is_one_table(const std::vector<Columns::Stream>& streams) const {
+    if (streams.empty() || streams[0].dense_path.empty()) return false;
+    if (streams.size() == 1) return std::ranges::count(fields_, streams[0].name) == 0;
+    return std::ranges::all_of(streams, [&](const Columns::Stream& stream) {
+      return stream.dense_path == streams[0].dense_path;
+    });
+  }
+
+  static io::ArrayStream as_structured(const std::vector<Columns::Stream>& streams) {
+    const std::string& path = streams[0].dense_path;
+    std::vector<io::ArrayStream> members(streams.begin(), streams.end());
+    for (io::ArrayStream& member : members) member.name.erase(0, path.size() + 1);
+    return io::interleave(path, std::move(members));
   }
 
   void write_pb(bool as_records) {

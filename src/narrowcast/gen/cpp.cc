@@ -26,7 +26,6 @@ constexpr std::string_view kTypeNames[] = {
     "kDouble", "kString", "kBytes",   "kMessage",  "kArray",  "kRecords"};
 constexpr std::string_view kCastNames[] = {"kNone", "kFloat32", "kInt32"};
 constexpr std::string_view kLabelNames[] = {"kImplicit", "kOptional", "kRequired", "kRepeated"};
-constexpr std::string_view kOverflowNames[] = {"kError", "kSaturate", "kNative"};
 
 template <class Enum>
 std::string_view name_of(std::span<const std::string_view> names, Enum value) {
@@ -136,8 +135,8 @@ class HeaderPrinter {
       case FieldType::kBytes: return form == Form::kOwning ? "std::string" : "std::string_view";
       case FieldType::kNarrow:
         if (field.overflow == Overflow::kError) return value_type(field.format);
-        return fmt::format("narrowcast::WithOverflow<{}, narrowcast::Overflow::{}>",
-                           value_type(field.format), name_of(kOverflowNames, field.overflow));
+        return fmt::format("narrowcast::WithOverflow<{}, {}>", value_type(field.format),
+                           overflow_expression(field.overflow));
       case FieldType::kMessage: {
         const pb::Descriptor& type = *member.descriptor.message_type();
         if (field.is_map()) {
@@ -303,8 +302,7 @@ class HeaderPrinter {
     add(field.default_code != 0, "default_code", fmt::format("{:#x}U", field.default_code));
     add(!field.default_text.empty(), "default_text", string_literal(field.default_text));
     add(field.encoding != Encoding::kDense, "encoding", enumerator("Encoding", "kVarint"));
-    add(field.overflow != Overflow::kError, "overflow",
-        enumerator("Overflow", name_of(kOverflowNames, field.overflow)));
+    add(field.overflow != Overflow::kError, "overflow", overflow_expression(field.overflow));
     if (field.max_error) {
       add(true, "max_error",
           fmt::format("narrowcast::from_code<double>({:#x}U) /* {} */",

@@ -120,6 +120,11 @@ std::string format_expression(const Format& format) {
                      kScales[static_cast<int>(format.scale)], format.block, format.has_offset);
 }
 
+std::string overflow_expression(Overflow overflow) {
+  constexpr std::string_view kNames[] = {"kError", "kSaturate", "kNative"};
+  return fmt::format("narrowcast::Overflow::{}", kNames[static_cast<int>(overflow)]);
+}
+
 std::string generated_name(std::string_view schema_name, std::string_view extension) {
   constexpr std::string_view kProto = ".proto";
   if (schema_name.ends_with(kProto)) schema_name.remove_suffix(kProto.size());

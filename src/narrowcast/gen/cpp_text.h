@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "narrowcast/number/format.h"
+#include "narrowcast/number/convert.h"
 
 namespace narrowcast::gen {
 
@@ -30,5 +30,8 @@ std::string generated_name(std::string_view schema_name, std::string_view extens
 // Adds the heading and an include guard, which unlike #pragma once holds across copies of a file.
 std::string whole_header(std::string_view name, std::string_view schema_name,
                          std::string_view body);
+
+// "narrowcast::Overflow::kSaturate"
+std::string overflow_expression(Overflow overflow);
 
 }  // namespace narrowcast::gen

@@ -11,6 +11,7 @@ std::string to_string(ItemType type) {
     case Kind::kBool: return "bool";
     case Kind::kComplex: return fmt::format("complex{}", 16 * size_of(type.dtype));
     case Kind::kText: return "str";
+    case Kind::kStructured: return "structured";
     default: return std::string(to_string(type.dtype));
   }
 }

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "narrowcast/pack/array_ref.h"
 #include "narrowcast/wire/file/mapping.h"
@@ -14,9 +15,10 @@ namespace narrowcast::io {
 struct ItemType {
   enum class Kind : uint8_t {
     kNumber,
-    kBool,     // a uint8 of 0 or 1
-    kComplex,  // the real and the imaginary part
-    kText,     // characters, padded with zeros: code points as uint32, or bytes as uint8
+    kBool,        // a uint8 of 0 or 1
+    kComplex,     // the real and the imaginary part
+    kText,        // characters, padded with zeros: code points as uint32, or bytes as uint8
+    kStructured,  // the bytes of a NumPy record, as uint8; see structured.h
   };
 
   DType dtype = DType::kFloat32;
@@ -30,11 +32,23 @@ struct ItemType {
 std::string to_string(ItemType type);
 ItemType parse_item_type(std::string_view name);
 
+// One field of a structured item.
+struct ItemField {
+  std::string name;  // "place.x" if it is nested
+  ItemType type;
+  uint64_t length = 1;  // in numbers
+  uint64_t offset = 0;  // in bytes
+  bool big_endian = false;
+
+  uint64_t size_bytes() const { return length * size_of(type.dtype); }
+};
+
 // An array that was read. Whatever the file's order, its values are row-major and little-endian.
 struct Array {
   ArrayRef values;
   ItemType::Kind kind = ItemType::Kind::kNumber;
   Mapping storage;
+  std::vector<ItemField> fields;  // if it is structured
 
   ItemType type() const { return {values.dtype, kind}; }
 };
@@ -49,6 +63,7 @@ struct ArrayStream {
   Shape shape;
   // The next values, which last until the call after; nothing at the end.
   std::function<Bytes()> next;
+  std::vector<ItemField> fields;  // if it is structured: little-endian, with no gaps
 };
 
 }  // namespace narrowcast::io

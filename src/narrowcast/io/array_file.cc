@@ -92,7 +92,7 @@ void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, Outpu
                             file.path(), arrays.size(), list_names(arrays)));
   }
   const ArrayStream& array = arrays[0];
-  if (format == ArrayFormat::kNpy) file.write(bytes_of(npy_header(array.type, array.shape)));
+  if (format == ArrayFormat::kNpy) file.write(bytes_of(npy_header(array)));
   for (Bytes values = array.next(); !values.empty(); values = array.next()) file.write(values);
 }
 

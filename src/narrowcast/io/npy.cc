@@ -16,6 +16,8 @@ using Kind = ItemType::Kind;
 constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kLengthOffset = kMagic.size() + 2;  // after the version
 constexpr size_t kHeaderAlignment = 64;
+constexpr int kMostNesting = 100;
+constexpr size_t kLongestName = 4096;
 
 struct TypeCode {
   std::string_view code;
@@ -78,8 +80,15 @@ class HeaderParser {
       const std::string_view key = string();
       expect(":");
       if (key == "descr") {
-        if (take("[")) throw Error("structured arrays are not read; save each field as an array");
-        set_type(string(), array);
+        if (take("[")) {
+          array.type = {DType::kUint8, Kind::kStructured};
+          array.item_length = 0;
+          array.big_endian = false;
+          array.fields.clear();
+          add_fields("", 1, array);
+        } else {
+          set_type(string(), array);
+        }
         seen |= 1;
       } else if (key == "fortran_order") {
         array.fortran_order = take("True");
@@ -128,6 +137,36 @@ class HeaderParser {
     return text_.substr(start, end - start);
   }
 
+  // The rest of a list such as [('x', '<f4'), ('', '|V4'), ('place', [('y', '<i2')])].
+  void add_fields(const std::string& prefix, int depth, StoredArray& array) {
+    if (depth > kMostNesting) fail("fields that nest less deeply");
+    for_each_until("]", [&] {
+      expect("(");
+      const std::string name = prefix + std::string(string());
+      if (name.size() > kLongestName) fail("a shorter name");
+      expect(",");
+      take("[") ? add_fields(name + ".", depth + 1, array) : add_field(name, string(), array);
+      if (take(",")) throw Error("a field with a shape of its own is not read").in_field(name);
+      expect(")");
+    });
+  }
+
+  void add_field(const std::string& name, std::string_view descr, StoredArray& array) const {
+    // NumPy writes the gaps between fields as bytes without a name.
+    const bool is_gap = (name.empty() || name.ends_with('.')) && descr.starts_with("|V");
+    StoredArray item;
+    try {
+      set_type(is_gap ? "S" + std::string(descr.substr(2)) : std::string(descr), item);
+    } catch (Error& error) {
+      error.in_field(name);
+      throw;
+    }
+    if (item.item_length > UINT32_MAX) fail("a shorter field");
+    const ItemField field{name, item.type, item.item_length, array.item_length, item.big_endian};
+    array.item_length += field.size_bytes();
+    if (!is_gap) array.fields.push_back(field);
+  }
+
   std::vector<uint64_t> tuple() {
     std::vector<uint64_t> numbers;
     expect("(");
@@ -171,6 +210,32 @@ Header read_header(Bytes bytes) {
   return {HeaderParser(text_of(bytes.first(size)), start).parse(), size};
 }
 
+// "'<f4'". `length` is in numbers.
+std::string quoted_descr(ItemType type, uint64_t length) {
+  const auto* known = std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
+                                   [&](const TypeCode& entry) { return entry.type == type; });
+  if (known == std::end(kTypeCodes)) {
+    throw Error(fmt::format("NumPy has no {}; write float32, or raw values", to_string(type)));
+  }
+  return fmt::format("'{}{}{}'", size_of(type.dtype) == 1 ? '|' : '<', known->code,
+                     type.kind == Kind::kText ? std::to_string(length) : "");
+}
+
+std::string descr_of(const ArrayStream& array) {
+  if (array.type.kind != Kind::kStructured)
+    return quoted_descr(array.type, array.shape.row_length());
+  std::vector<std::string> fields;
+  fields.reserve(array.fields.size());
+  for (const ItemField& field : array.fields) {
+    if (field.name.find_first_of("'\\\n") != std::string::npos) {
+      throw Error("a field's name cannot have a quote, a backslash or a line break")
+          .in_field(field.name);
+    }
+    fields.push_back(fmt::format("('{}', {})", field.name, quoted_descr(field.type, field.length)));
+  }
+  return fmt::format("[{}]", fmt::join(fields, ", "));
+}
+
 }  // namespace
 
 bool is_npy(Bytes bytes) { return text_of(bytes).starts_with(kMagic); }
@@ -195,19 +260,16 @@ Array read_npy(const Mapping& file, const ReadProgress& progress) {
   return load(header.array, file, data, progress);
 }
 
-std::string npy_header(ItemType type, const Shape& shape) {
-  const auto* known = std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
-                                   [&](const TypeCode& entry) { return entry.type == type; });
-  if (known == std::end(kTypeCodes)) {
-    throw Error(fmt::format("NumPy has no {}; write float32, or raw values", to_string(type)));
-  }
-  const auto extents = shape.extents().first(shape.rank() - (type.has_own_axis() ? 1 : 0));
-  std::string text = fmt::format("{{'descr': '{}{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 size_of(type.dtype) == 1 ? '|' : '<', known->code,
-                                 type.kind == Kind::kText ? std::to_string(shape.row_length()) : "",
-                                 fmt::join(extents, ", "), extents.size() == 1 ? "," : "");
+std::string npy_header(const ArrayStream& array) {
+  const auto extents =
+      array.shape.extents().first(array.shape.rank() - (array.type.has_own_axis() ? 1 : 0));
+  std::string text =
+      fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}", descr_of(array),
+                  fmt::join(extents, ", "), extents.size() == 1 ? "," : "");
   const size_t start = kLengthOffset + 2;
   text.resize(divide_up(start + text.size() + 1, kHeaderAlignment) * kHeaderAlignment - start, ' ');
+  if (text.size() > UINT16_MAX)
+    throw Error("the fields' names do not fit a .npy header; write .npz");
   text.back() = '\n';
   const char version_and_length[] = {1, 0, static_cast<char>(text.size()),
                                      static_cast<char>(text.size() >> 8)};

@@ -16,6 +16,6 @@ inline constexpr size_t kMaxNpyHeaderBytes = size_t{1} << 20;
 uint64_t declared_npy_size(Bytes start);
 
 // What comes before the row-major, little-endian values.
-std::string npy_header(ItemType type, const Shape& shape);
+std::string npy_header(const ArrayStream& array);
 
 }  // namespace narrowcast::io

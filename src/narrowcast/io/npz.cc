@@ -96,7 +96,7 @@ class Source {
 class MemberSource : public Source {
  public:
   MemberSource(const ArrayStream& array, std::exception_ptr& failure)
-      : Source(failure), array_(array), header_(npy_header(array.type, array.shape)) {}
+      : Source(failure), array_(array), header_(npy_header(array)) {}
 
  private:
   zip_int64_t serve(zip_source_cmd_t command, void* data, zip_uint64_t size) override {

@@ -163,7 +163,8 @@ Array load(const StoredArray& stored, const Mapping& storage, Bytes data,
   const auto long_axes = std::count_if(stored.extents.begin(), stored.extents.end(),
                                        [](uint64_t extent) { return extent > 1; });
 
-  Array array{{data.data(), stored.type.dtype, stored.shape()}, stored.type.kind, storage};
+  Array array{
+      {data.data(), stored.type.dtype, stored.shape()}, stored.type.kind, storage, stored.fields};
   if (stored.fortran_order && long_axes > 1 && !data.empty()) {
     MutableBytes room;
     array.storage = Mapping::scratch(data.size(), room);

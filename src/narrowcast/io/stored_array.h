@@ -13,6 +13,7 @@ struct StoredArray {
   uint64_t item_length = 1;       // numbers in an item
   bool big_endian = false;
   bool fortran_order = false;
+  std::vector<ItemField> fields;
 
   // In numbers. Throws Error past the limits of a Shape.
   Shape shape() const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "narrowcast/link/pipeline.h"
+#include "narrowcast/wire/codec/arrays.h"
 
 namespace narrowcast {
 
@@ -18,7 +19,20 @@ std::vector<std::string_view> Chunk::arrays() const {
   return paths;
 }
 
-Shape Chunk::shape(std::string_view path) const { return find_input(path).shape(); }
+Shape Chunk::shape(std::string_view path) const {
+  const Shape held = find_input(path).shape();
+  return is_records(path) ? detail::records_shape(held) : held;
+}
+
+bool Chunk::is_records(std::string_view path) const {
+  const Run::Loan loan(pipeline_.run);
+  return find_field(pipeline_.run.input().layout(), path).is_records();
+}
+
+RecordFormat Chunk::record_format(std::string_view path) const {
+  const Run::Loan loan(pipeline_.run);
+  return narrowcast::record_format(find_record_type(pipeline_.run.input().layout(), path));
+}
 
 const Message& Chunk::message() const {
   const Run::Loan loan(pipeline_.run);
@@ -44,6 +58,10 @@ PackedView Chunk::find_input(std::string_view path) const {
 uint64_t Chunk::first_input_index(std::string_view path) const {
   const Plan::Found found = pipeline_.plan.find(plan_, path);
   return found.source == nullptr || found.resident ? 0 : found.source->range(plan_.slice).first;
+}
+
+uint64_t Chunk::first_input_record(std::string_view path) const {
+  return first_input_index(path) / record_format(path).width;
 }
 
 }  // namespace narrowcast

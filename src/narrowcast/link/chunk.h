@@ -35,6 +35,10 @@ class Chunk {
   // Of the chunk's part of an input array. An absent array is flat and empty.
   Shape shape(std::string_view path) const;
 
+  // Whether that array is dense records, and their type.
+  bool is_records(std::string_view path) const;
+  RecordFormat record_format(std::string_view path) const;
+
   // The input's other fields, which stay on the host.
   const Message& message() const;
 
@@ -51,6 +55,8 @@ class Chunk {
   PackedView find_input(std::string_view path) const;
   // The index in the whole array of that view's first value.
   uint64_t first_input_index(std::string_view path) const;
+  // The same for dense records, in records.
+  uint64_t first_input_record(std::string_view path) const;
 
   link::Pipeline& pipeline_;
   const link::ChunkPlan& plan_;

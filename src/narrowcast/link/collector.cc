@@ -6,6 +6,7 @@
 
 #include "narrowcast/number/format_id.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/wire/codec/arrays.h"
 
 namespace narrowcast::link {
 namespace {
@@ -42,6 +43,11 @@ Message empty_output(Run& run) {
 
 }  // namespace
 
+Output record_output(std::string_view path, const RecordFormat& format, const Shape& shape) {
+  return {std::string(path), detail::kRecordBit,
+          naming(path, 0, [&] { return detail::bits_shape(shape, format.width); })};
+}
+
 Collector::Collector(Run& run, BufferPool& memory)
     : run_(run), memory_(memory), message_(empty_output(run)) {}
 
@@ -50,13 +56,19 @@ ArrayType Collector::type_of(std::string_view path) const {
   return ArrayType(find_array_field(run_.output_layout(), path));
 }
 
+RecordFormat Collector::record_format_of(std::string_view path) const {
+  const Run::Loan loan(run_);
+  return record_format(find_record_type(run_.output_layout(), path));
+}
+
 uint64_t Collector::first_index(const ChunkPlan& chunk, const Shape& shape) {
   return follows_rows(chunk, shape) ? chunk.first_row() * row_values(shape) : 0;
 }
 
 ArrayBuffer Collector::reserve(const ChunkPlan& chunk, const Output& output,
                                const PackedSizes& sizes) {
-  const Format declared = type_of(output.path).format;
+  const ArrayType type = type_of(output.path);
+  const Format& declared = type.format;
   return naming(output.path, 0, [&] {
     if (!accepts_id(declared, format_id(output.format))) {
       throw Error(fmt::format("the kernel wrote {}, but the field is {}", describe(output.format),
@@ -71,7 +83,8 @@ ArrayBuffer Collector::reserve(const ChunkPlan& chunk, const Output& output,
     if (!room.owner) room = memory_.take(sizes);
     const PackedView piece(output.format, output.shape, parts_of(room.parts, output.encoding));
     array.pieces.try_emplace(chunk.index, piece, room.owner);
-    run_.count({.received = {piece.count(), piece.count() * output.format.width, sizes.total()}});
+    run_.count({.received = {piece.count() / type.values_per_item,
+                             piece.count() * output.format.width, sizes.total()}});
     return room;
   });
 }

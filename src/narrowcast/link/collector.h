@@ -20,6 +20,9 @@ struct Output {
   Encoding encoding = Encoding::kDense;
 };
 
+// Of dense records that have `shape`.
+Output record_output(std::string_view path, const RecordFormat& format, const Shape& shape);
+
 // Dense outputs that have a row for each row of the input go straight to their place in the whole
 // array. Any others are joined at the end. Several threads may use a Collector at once.
 class Collector {
@@ -27,6 +30,7 @@ class Collector {
   Collector(Run& run, BufferPool& memory);
 
   ArrayType type_of(std::string_view path) const;
+  RecordFormat record_format_of(std::string_view path) const;
 
   // The index in the whole array of the first value, as far as that is known yet.
   static uint64_t first_index(const ChunkPlan& chunk, const Shape& shape);

@@ -7,6 +7,7 @@
 #include <optional>
 
 #include "narrowcast/number/format_id.h"
+#include "narrowcast/wire/codec/arrays.h"
 
 namespace narrowcast::link {
 namespace {
@@ -42,7 +43,7 @@ bool has_step(std::string_view path) { return path.find('.') != std::string_view
 
 bool is_bulk(const Field& field) {
   if (field.type == FieldType::kBytes) return !field.is_repeated();
-  return field.is_array() || (field.is_number() && field.is_repeated());
+  return field.has_pieces() || (field.is_number() && field.is_repeated());
 }
 
 using Visitor = std::function<void(const std::string&, const Message&, const Field&)>;
@@ -75,7 +76,13 @@ const Field& find_field(const Layout& layout, std::string_view path) {
 const Field& find_array_field(const Layout& layout, std::string_view path) {
   const Field& field = find_field(layout, path);
   if (is_bulk(field)) return field;
-  throw Error("it is no array: only repeated numbers and bytes are").in_field(path);
+  throw Error("it is no array: only repeated numbers, dense records and bytes are").in_field(path);
+}
+
+const Layout& find_record_type(const Layout& layout, std::string_view path) {
+  const Field& field = find_field(layout, path);
+  if (field.is_records()) return *field.message;
+  throw Error("this field is not dense records").in_field(path);
 }
 
 Message& owner_of(Message& root, std::string_view path) {
@@ -104,6 +111,10 @@ void store_array(Message& root, std::string_view path, const PackedArray& array)
   const Field& field = find_field(root.layout(), path);
   Message& owner = owner_of(root, path);
   if (field.is_array()) return owner.set_array(field, array);
+  if (field.is_records()) {
+    return owner.set_records(field,
+                             naming(path, 0, [&] { return RecordArray(*field.message, array); }));
+  }
   if (field.type == FieldType::kBytes) {
     return owner.set_text(field, std::string(text_of(array.payload())));
   }
@@ -120,6 +131,9 @@ ArrayType::ArrayType(const Field& field, const EncodeOptions& choices)
       options(pack_options(field, choices)),
       is_narrow(field.is_array()) {
   if (!is_narrow) options.encoding = Encoding::kDense;
+  if (!field.is_records()) return;
+  format = detail::kRecordBit;
+  values_per_item = record_width(*field.message);
 }
 
 bool ArrayType::is_verbatim(DType dtype) const {

@@ -14,6 +14,9 @@ namespace narrowcast::link {
 const Field& find_field(const Layout& layout, std::string_view path);
 const Field& find_array_field(const Layout& layout, std::string_view path);
 
+// Likewise, the type of the dense records there.
+const Layout& find_record_type(const Layout& layout, std::string_view path);
+
 // The message that has the field at `path`; it and those above it are added if they are absent.
 Message& owner_of(Message& root, std::string_view path);
 
@@ -22,7 +25,7 @@ void for_each_array(const Message& root,
                     const std::function<void(const std::string& path, const Message& owner,
                                              const Field& field)>& visit);
 
-// The values of an array that is not a narrow one.
+// The values of an array that is neither a narrow one nor dense records.
 ArrayRef ordinary_values(const Message& owner, const Field& field);
 
 // Sets any kind of array. `array` has the format of its ArrayType.
@@ -38,6 +41,8 @@ struct ArrayType {
   Format format;
   PackOptions options;
   bool is_narrow;
+  // Dense records cross as their bits(), so that each is this many values of `format`.
+  int values_per_item = 1;
 };
 
 // Calls `work` on the values from index `first` of an array, and gives any Error that place.

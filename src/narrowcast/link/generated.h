@@ -19,6 +19,7 @@ template <Encodable M>
 Input input_from(M message) {
   std::vector<std::pair<std::string_view, ArrayRef>> unpacked;
   std::vector<std::pair<std::string_view, PackedArray>> packed;
+  std::vector<std::pair<std::string_view, RecordSource>> records;
   const auto take_array = [&]<class Slot>(const Field& field, Slot& slot) {
     if constexpr (std::same_as<Slot, PackedArray>) {
       packed.emplace_back(field.name, std::exchange(slot, {}));
@@ -29,6 +30,8 @@ Input input_from(M message) {
         unpacked.emplace_back(field.name, *slot.values());
       }
       slot = {};
+    } else if constexpr (std::convertible_to<Slot, RecordSource>) {
+      records.emplace_back(field.name, std::exchange(slot, {}));
     }
   };
   Traits<M>::for_each(layout_of<M>(), take_array, message);
@@ -36,6 +39,7 @@ Input input_from(M message) {
   Input input(decode(layout_of<M>(), encode(message)));
   for (const auto& [name, values] : unpacked) input.set(name, values);
   for (const auto& [name, array] : packed) input.set(name, array);
+  for (const auto& [name, source] : records) input.set_records(name, source);
   return input;
 }
 
@@ -51,16 +55,21 @@ M output_as(Message output) {
   }
   std::vector<PackedArray> arrays;
   for (const Field& own : layout_of<M>().fields) {
-    if (!own.is_array()) continue;
+    if (!own.has_pieces()) continue;
     const Field& field = layout.field(own.name);
-    arrays.push_back(output.array(field));
+    if (own.is_records()) detail::check_record_type(*own.message, output.records(field));
+    arrays.push_back(own.is_records() ? output.records(field).bits() : output.array(field));
     output.clear(field);
   }
 
   M message = decode<M>(encode(output));
   auto next = arrays.begin();
-  const auto give_array = [&]<class Slot>(const Field&, Slot& slot) {
-    if constexpr (std::same_as<Slot, PackedArray>) slot = *next++;
+  const auto give_array = [&]<class Slot>(const Field& field, Slot& slot) {
+    if constexpr (std::same_as<Slot, PackedArray>) {
+      slot = *next++;
+    } else if constexpr (detail::RecordsSlot<Slot>) {
+      slot = Slot(RecordArray(*field.message, *next++));
+    }
   };
   Traits<M>::for_each(layout_of<M>(), give_array, message);
   return message;

@@ -13,6 +13,7 @@ Input& Input::set(std::string_view path, const ArrayRef& values, const EncodeOpt
 
 Input& Input::set_unpacked(std::string_view path, Unpacked array) {
   const Field& field = find_array_field(layout(), path);
+  if (field.is_records()) throw Error("dense records are set by set_records").in_field(path);
   // Signed or not, a char is a byte.
   if (field.type == FieldType::kBytes && array.values.dtype == DType::kInt8) {
     array.values.dtype = DType::kUint8;
@@ -26,6 +27,14 @@ Input& Input::set(std::string_view path, const PackedArray& array) {
   const Field& field = find_field(layout(), path);
   owner_of(message_, path).set_array(field, array);
   forget(path);
+  return *this;
+}
+
+Input& Input::set_records(std::string_view path, const RecordSource& records,
+                          const EncodeOptions& options) {
+  const Layout& type = find_record_type(layout(), path);
+  const RecordArray packed = naming(path, 0, [&] { return pack_records(type, records, options); });
+  owner_of(message_, path).set_records(find_field(layout(), path), packed);
   return *this;
 }
 

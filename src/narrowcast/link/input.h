@@ -14,7 +14,7 @@
 namespace narrowcast {
 
 // A field is named by its path: "elevation" or "layers[3].weights". To a job, an array is a narrow
-// array, a repeated ordinary number, or a bytes field.
+// array, a repeated ordinary number, dense records, or a bytes field.
 class Input {
  public:
   explicit Input(const Layout& layout) : message_(layout) {}
@@ -32,6 +32,9 @@ class Input {
   }
 
   Input& set(std::string_view path, const PackedArray& array);
+  // Dense records. Columns and structs are packed now, on threads, and packed ones are shared.
+  Input& set_records(std::string_view path, const RecordSource& records,
+                     const EncodeOptions& options = {});
   Input& set_number(std::string_view path, const Exact& value);
   template <Arithmetic T>
   Input& set_number(std::string_view path, T value) {

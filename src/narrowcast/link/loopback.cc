@@ -26,9 +26,45 @@ void return_other_fields(Chunk& chunk) {
   });
 }
 
+// A column of codes for each member, in memory that allocate(size) gives.
+struct CodeColumns {
+  template <class Allocate>
+  CodeColumns(const Chunk& chunk, std::string_view path, const Allocate& allocate)
+      : format(chunk.record_format(path).as_codes()), count(chunk.shape(path).count()) {
+    for (const RecordFormat::Member& member : format.members) {
+      const DType dtype = code_dtype(member.format);
+      std::byte* const codes = allocate(count * size_of(dtype));
+      room.push_back({member.name, {codes, dtype, count}});
+      filled.push_back({member.name, {codes, dtype, count}});
+    }
+  }
+
+  RecordFormat format;
+  uint64_t count;
+  std::vector<MutableColumn> room;
+  std::vector<Column> filled;
+};
+
+void loop_records_back(CpuChunk& chunk, std::string_view path) {
+  std::vector<std::shared_ptr<std::byte[]>> memory;
+  const auto allocate = [&](size_t size) {
+    return memory.emplace_back(allocate_bytes(size)).get();
+  };
+  const CodeColumns codes(chunk, path, allocate);
+  const PackedView bits = chunk.input(path);
+  unpack_columns(codes.format, bits.payload(), codes.count, codes.room);
+  const MutableBytes payload(allocate(bits.payload().size()), bits.payload().size());
+  pack_columns(codes.format, codes.filled, payload);
+  chunk.write(path, PackedView(bits.format(), bits.shape(), {.payload = payload}));
+}
+
 void loop_back_on_cpu(CpuChunk& chunk) {
   return_other_fields(chunk);
   for (const std::string_view path : chunk.arrays()) {
+    if (chunk.is_records(path)) {
+      loop_records_back(chunk, path);
+      continue;
+    }
     const PackedView array = chunk.input(path);
     const Format format = code_format(array.format());
     const DType dtype = code_dtype(format);
@@ -44,9 +80,24 @@ void loop_back_on_cpu(CpuChunk& chunk) {
 }
 
 #ifdef NARROWCAST_HAS_CUDA
+void loop_records_back(CudaChunk& chunk, std::string_view path) {
+  const CodeColumns codes(chunk, path,
+                          [&](size_t size) { return chunk.scratch<std::byte>(size).data(); });
+  const MutableBytes scratch =
+      chunk.scratch<std::byte>(cuda::column_scratch_bytes(codes.format, codes.count));
+  cuda::unpack_columns(chunk.codec(), codes.format, chunk.records(path), codes.room, scratch);
+  const cuda::MutableRecordsView out = chunk.output_records(path, chunk.shape(path));
+  cuda::pack_columns(chunk.codec(), codes.format, codes.filled, {out.payload(), out.payload_size()},
+                     scratch);
+}
+
 void loop_back_on_cuda(CudaChunk& chunk) {
   return_other_fields(chunk);
   for (const std::string_view path : chunk.arrays()) {
+    if (chunk.is_records(path)) {
+      loop_records_back(chunk, path);
+      continue;
+    }
     const cuda::PackedView array = chunk.input(path);
     const Format format = code_format(array.format());
     const DType dtype = code_dtype(format);

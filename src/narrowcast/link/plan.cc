@@ -72,7 +72,7 @@ uint64_t Plan::row_step(const Source& source) const {
   if (scales_span_rows(source.format(), source.shape()) && !has_one_scale(source)) {
     step = common_step(step, rows_to_fill(source.grid().block, per_row));
   }
-  if (source.shape().rank() > 1) return step;
+  if (!source.is_flat()) return step;
   for (const Field& field : run_.output_layout().fields) {
     if (field.is_array() && field.format.block != 0) step = common_step(step, field.format.block);
   }
@@ -83,7 +83,7 @@ void Plan::add_group(std::vector<Source*> sources, bool may_cut) {
   Group& group = groups_.emplace_back();
   group.sources = std::move(sources);
   uint64_t values = 0;
-  for (const Source* source : group.sources) values += source->shape().count();
+  for (const Source* source : group.sources) values += source->item_count();
   if (!group.sources.empty()) group.rows = rows_of(group.sources[0]->shape());
   group.rows_per_chunk = group.rows;
 
@@ -110,7 +110,7 @@ void Plan::add_group(std::vector<Source*> sources, bool may_cut) {
 }
 
 void Plan::make_resident(Source& source) {
-  source.divide(sizes_.resident_slice_values);
+  source.divide(source.values_in(sizes_.resident_slice_values));
   resident_index_[&source - sources_.data()] = residents_.size();
   residents_.push_back(&source);
 }

@@ -10,6 +10,10 @@ std::vector<Source> Source::all_of(Run& run) {
   const Input& input = run.input();
   std::vector<Source> found;
   for_each_array(input.message(), [&](const auto& path, const Message& owner, const Field& field) {
+    if (field.is_records()) {
+      const RecordArray records = owner.records(field);
+      return found.push_back(Source(run, path, records.bits(), records.width()));
+    }
     found.push_back(field.is_array() ? Source(run, path, owner.array(field))
                                      : Source(run, path, ArrayType(field),
                                               ordinary_values(owner, field), false));
@@ -22,9 +26,10 @@ std::vector<Source> Source::all_of(Run& run) {
   return found;
 }
 
-Source::Source(Run& run, std::string path, const PackedArray& array)
+Source::Source(Run& run, std::string path, const PackedArray& array, int record_width)
     : run_(&run),
       path_(std::move(path)),
+      record_width_(record_width),
       packed_(array.is_whole() ? array : PackedArray(array.view())) {
   format_ = packed_->format();
   shape_ = packed_->shape();
@@ -112,7 +117,8 @@ PackedParts Source::send_through(uint64_t slice, const PackedBuffers& staging) c
 
 PackedParts Source::counted(uint64_t slice, const PackedParts& parts) const {
   const uint64_t count = range(slice).count;
-  run_->count({.sent = {count, count * format_.width, sizes_of(parts).total()}});
+  run_->count(
+      {.sent = {count / values_per_item(), count * format_.width, sizes_of(parts).total()}});
   return parts;
 }
 

@@ -1,6 +1,7 @@
 // Source: one array of a job's input, which is sent in slices.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -20,6 +21,12 @@ class Source {
   const std::string& path() const { return path_; }
   const Format& format() const { return format_; }  // as stored
   const Shape& shape() const { return shape_; }
+  // Values, or dense records; shape() is of their bits.
+  uint64_t item_count() const { return shape_.count() / values_per_item(); }
+  uint64_t values_in(uint64_t items) const {
+    return std::min(items, item_count()) * values_per_item();
+  }
+  bool is_flat() const { return shape_.rank() <= (record_width_ != 0 ? 2 : 1); }
   const BlockGrid& grid() const { return grid_; }
   Encoding encoding() const { return options_.encoding; }
 
@@ -43,10 +50,11 @@ class Source {
   void decoding(uint64_t slice, const std::function<void()>& work) const;
 
  private:
-  Source(Run& run, std::string path, const PackedArray& array);
+  Source(Run& run, std::string path, const PackedArray& array, int record_width = 0);
   Source(Run& run, std::string path, const ArrayType& type, const ArrayRef& values,
          bool is_borrowed);
 
+  int values_per_item() const { return std::max(record_width_, 1); }
   void find_varint_slices();
   PackedParts stored(uint64_t slice) const;
   PackedParts counted(uint64_t slice, const PackedParts& parts) const;
@@ -58,6 +66,7 @@ class Source {
   BlockGrid grid_;
   PackOptions options_;
   bool is_borrowed_;
+  int record_width_ = 0;
 
   std::optional<PackedArray> packed_;
   ArrayRef values_;

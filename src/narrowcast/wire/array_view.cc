@@ -121,8 +121,8 @@ PackedView record_bits(const Field& field, const RawPiece& raw, const std::optio
     throw Error("a piece of dense records has only bits, and no varints, scales or offsets");
   }
   const int width = record_width(*field.message);
-  if (shape) bits_shape(*shape, width);  // refuses one that RecordArray could not have
   check_record_bytes(raw.count, width, raw.bits.size());
+  if (shape) bits_shape(*shape, width);  // refuses one that RecordArray could not have
   return {kRecordBit, raw.count * width, {.payload = raw.bits}};
 }
 

@@ -45,4 +45,40 @@ void CpuChunk::write(std::string_view path, const PackedView& array) {
   collector.settle(plan_, path);
 }
 
+RecordArray CpuChunk::records(std::string_view path) const {
+  const PackedArray bits(input(path), nullptr);
+  const Run::Loan loan(pipeline_.run);
+  return {find_record_type(pipeline_.run.input().layout(), path), bits};
+}
+
+void CpuChunk::unpack_columns(std::string_view path, std::span<const MutableColumn> columns) const {
+  const RecordFormat format = record_format(path);
+  const PackedView bits = input(path);
+  naming(path, first_input_record(path), [&] {
+    narrowcast::unpack_columns(format, bits.payload(), bits.count() / format.width, columns,
+                               {.threads = threads()});
+  });
+}
+
+void CpuChunk::write_columns(std::string_view path, std::span<const Column> columns) {
+  Collector& collector = pipeline_.collector;
+  const RecordFormat format = collector.record_format_of(path);
+  const Shape shape = naming(path, 0, [&] { return format.match(columns)[0].shape; });
+  const Output output = record_output(path, format, shape);
+  const ArrayBuffer room =
+      collector.reserve(plan_, output, dense_sizes(output.format, output.shape));
+  naming(path, Collector::first_index(plan_, shape),
+         [&] { pack_columns(format, columns, room.parts.payload, {.threads = threads()}); });
+  collector.settle(plan_, path);
+}
+
+void CpuChunk::write(std::string_view path, const RecordArray& records) {
+  {
+    const Run::Loan loan(pipeline_.run);
+    const Layout& type = find_record_type(pipeline_.run.output_layout(), path);
+    naming(path, 0, [&] { detail::check_record_type(type, records); });
+  }
+  if (records.layout() != nullptr) write(path, records.bits().view());
+}
+
 }  // namespace narrowcast

@@ -31,6 +31,22 @@ class CpuChunk : public Chunk {
   void write(std::string_view path, const ArrayRef& values);
   void write(std::string_view path, const PackedView& array);
 
+  // The chunk's part of dense records, as they are, or one member as ordinary values. The first
+  // refers to the input's Layout, which a kernel that may outlast a timeout must keep alive.
+  RecordArray records(std::string_view path) const;
+  template <Element T>
+  std::vector<T> unpack(std::string_view path, std::string_view member) const {
+    std::vector<T> values(shape(path).count());
+    const MutableColumn column{member, values};
+    unpack_columns(path, {&column, 1});
+    return values;
+  }
+  void unpack_columns(std::string_view path, std::span<const MutableColumn> columns) const;
+
+  // Writes the chunk's part of dense records: from a column for each member, or packed.
+  void write_columns(std::string_view path, std::span<const Column> columns);
+  void write(std::string_view path, const RecordArray& records);
+
  private:
   int threads() const;
 };

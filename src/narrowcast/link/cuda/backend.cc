@@ -67,9 +67,9 @@ Pace choose_pace(const std::vector<Source>& sources, const JobOptions& options) 
   uint64_t bytes = 0;
   uint64_t staged_values = 0;
   for (const Source& source : sources) {
-    values += source.shape().count();
+    values += source.item_count();
     bytes += dense_bytes(source.shape().count(), source.format().width);
-    if (!is_pinned(source)) staged_values += source.shape().count();
+    if (!is_pinned(source)) staged_values += source.item_count();
   }
   Pace pace{.threads = available_threads()};
   if (staged_values <= kStagedChunkValues && bytes > kLeastPinnedChunkBytes &&

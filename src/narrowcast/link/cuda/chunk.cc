@@ -85,4 +85,46 @@ void CudaChunk::write(std::string_view path, const cuda::PackedView& array, cons
   slot_.send_back_later({std::string(path), array.format(), shape, encoding}, array.parts());
 }
 
+cuda::RecordsView CudaChunk::records(std::string_view path) const {
+  return {record_format(path), shape(path).count(), find_input(path).payload()};
+}
+
+cuda::ColumnCodecs CudaChunk::column_codecs(std::string_view path, uint64_t first) {
+  return cuda::ColumnCodecs([this, path, first](const auto& member) -> cuda::Codec& {
+    return slot_.codec_for(std::string(path) + "." + member.name, first);
+  });
+}
+
+void CudaChunk::unpack_columns(std::string_view path, std::span<const MutableColumn> columns) {
+  const RecordFormat format = record_format(path);
+  const cuda::RecordsView view = records(path);
+  const MutableBytes room = scratch<std::byte>(cuda::column_scratch_bytes(format, view.count()));
+  naming(path, 0, [&] {
+    cuda::unpack_columns(column_codecs(path, first_input_record(path)), format, view, columns,
+                         room);
+  });
+}
+
+cuda::MutableRecordsView CudaChunk::output_records(std::string_view path, const Shape& shape) {
+  const RecordFormat format = pipeline_.collector.record_format_of(path);
+  const cuda::MutablePackedView bits = output(path, record_output(path, format, shape).shape);
+  return {format,
+          shape.count(),
+          {bits.payload(), bits.payload_size()},
+          slot_.codec_for(path, Collector::first_index(plan_, shape)).status()};
+}
+
+void CudaChunk::write_columns(std::string_view path, std::span<const Column> columns) {
+  const RecordFormat format = pipeline_.collector.record_format_of(path);
+  const Shape shape = naming(path, 0, [&] { return format.match(columns)[0].shape; });
+  Output output = record_output(path, format, shape);
+  const PackedBuffers bits = slot_.device_buffer(dense_sizes(output.format, output.shape));
+  const MutableBytes room = scratch<std::byte>(cuda::column_scratch_bytes(format, shape.count()));
+  naming(path, 0, [&] {
+    cuda::pack_columns(column_codecs(path, Collector::first_index(plan_, shape)), format, columns,
+                       bits.payload, room);
+  });
+  slot_.send_back_later(std::move(output), parts_of(bits));
+}
+
 }  // namespace narrowcast

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "narrowcast/link/chunk.h"
-#include "narrowcast/pack/cuda/codec.h"
+#include "narrowcast/pack/cuda/records.h"
 
 namespace narrowcast {
 namespace link {
@@ -51,11 +51,28 @@ class CudaChunk : public Chunk {
   void write(std::string_view path, const ArrayRef& values);
   void write(std::string_view path, const cuda::PackedView& array, const Shape& shape);
 
+  // The chunk's part of dense records: as they are, or members as ordinary values.
+  cuda::RecordsView records(std::string_view path) const;
+  template <Element T>
+  std::span<T> unpack(std::string_view path, std::string_view member) {
+    const std::span<T> values = scratch<T>(shape(path).count());
+    const MutableColumn column{member, {values.data(), dtype_of<T>(), values.size()}};
+    unpack_columns(path, {&column, 1});
+    return values;
+  }
+  void unpack_columns(std::string_view path, std::span<const MutableColumn> columns);
+
+  // The chunk's part of dense records in the output: all zero bits for a kernel to fill, or written
+  // from a column on the GPU for each member.
+  cuda::MutableRecordsView output_records(std::string_view path, const Shape& shape);
+  void write_columns(std::string_view path, std::span<const Column> columns);
+
   // For other packing on stream(). Bad data fails the job.
   cuda::Codec& codec();
 
  private:
   void* scratch_bytes(uint64_t count, size_t size);
+  cuda::ColumnCodecs column_codecs(std::string_view path, uint64_t first);
 
   link::Slot& slot_;
 };
