@@ -100,7 +100,7 @@ module nc_framer #(
   logic [SlotBits:0] write_q, commit_q, read_q;
   logic [31:0] total_q;  // bytes so far, but for the open varints
   logic [DepthBits-1:0] depth_q, late_q, top;
-  logic [SlotBits:0] open_slot_q[1<<DepthBits];
+  (* mem2reg *) logic [SlotBits:0] open_slot_q[1<<DepthBits];
   logic [31:0] open_start_q[1<<DepthBits];
   logic [34:0] open_tag_q[1<<DepthBits];
 

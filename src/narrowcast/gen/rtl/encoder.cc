@@ -97,9 +97,9 @@ class EncoderPrinter {
     if (field.type == FieldType::kInt32 || field.type == FieldType::kEnum)
       writer.set("SignExtend", true);
 
-    if (planned.kind == Kind::kNumber || planned.kind == Kind::kMessage) {
-      declarations = fmt::format("  assign {} = 0;\n", turn("urgent"));
-    } else {
+    writer.connect("urgent_o", turn("urgent"));
+
+    if (planned.kind != Kind::kNumber && planned.kind != Kind::kMessage) {
       declarations =
           fmt::format("  logic [8*DataBytes-1:0] {};\n", data_.emplace_back("data_" + name));
       writer.set("MostChunks", "MostChunks").set("DataBytes", "DataBytes");
