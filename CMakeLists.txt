@@ -7,8 +7,10 @@ option(NARROWCAST_SWEEPS "Test the hardware at many more sizes, which takes minu
 option(NARROWCAST_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(NARROWCAST_XRT "Build the xrt device; every program then needs XRT to start" OFF)
 option(NARROWCAST_WERROR "Treat compiler warnings as errors" OFF)
 
+list(APPEND CMAKE_MODULE_PATH ${PROJECT_SOURCE_DIR}/cmake)
 include(GNUInstallDirs)
 include(cmake/Toolchain.cmake)
 include(cmake/Layers.cmake)

@@ -131,10 +131,10 @@ module narrowcast_stream #(
   logic has_holes;
   assign has_holes = s_axis_tlast ? (s_axis_tkeep >> 1 & ~s_axis_tkeep) != 0 : !(&s_axis_tkeep);
 
-  nc_keep_count #(
-      .Bytes(Bytes)
+  nc_lane_count #(
+      .Lanes(Bytes)
   ) keep_count (
-      .keep_i (s_axis_tkeep),
+      .mask_i (s_axis_tkeep),
       .count_o(kept)
   );
 

@@ -85,10 +85,10 @@ module nc_controller #(
   logic [Shift:0] kept;
   logic has_output_q;
 
-  nc_keep_count #(
-      .Bytes(BusBits / 8)
+  nc_lane_count #(
+      .Lanes(BusBits / 8)
   ) keep_count (
-      .keep_i (out_keep_o),
+      .mask_i (out_keep_o),
       .count_o(kept)
   );
 

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -29,6 +30,12 @@ struct Accelerator {
   // Kernels. Each is called once for each chunk, from several threads at once, in any order.
   std::function<void(CpuChunk&)> cpu;
   std::function<void(CudaChunk&)> cuda;
+
+  // Hardware. A card runs what was loaded into it, and the rtl device this model's library.
+  std::string rtl_model;
+  // The job fails once the core has neither taken nor given a word for so many cycles; 0: never.
+  // By default 2^24 on a card, and 2^18 in simulation.
+  std::optional<uint32_t> stall_cycles;
 };
 
 // Returns its input, having decoded and encoded every array on the device.

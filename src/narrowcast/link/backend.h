@@ -27,5 +27,8 @@ class Backend {
 // One for each folder. `unit` is what follows the colon of a name such as "cuda:1".
 std::unique_ptr<Backend> open_cpu(std::string_view unit);
 std::unique_ptr<Backend> open_cuda(std::string_view unit);
+std::unique_ptr<Backend> open_rtl(std::string_view unit);
+std::unique_ptr<Backend> open_ocaccel(std::string_view unit);
+std::unique_ptr<Backend> open_xrt(std::string_view unit);
 
 }  // namespace narrowcast::link

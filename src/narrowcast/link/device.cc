@@ -30,6 +30,13 @@ constexpr DeviceKind kDeviceKinds[] = {
      "install the CUDA toolkit, put nvcc on PATH, and build again in a new folder with "
      "NARROWCAST_CUDA on"},
 #endif
+    {"rtl", link::open_rtl},   {"ocaccel", link::open_ocaccel},
+#ifdef NARROWCAST_HAS_XRT
+    {"xrt", link::open_xrt},
+#else
+    {"xrt", nullptr,
+     "install XRT (on Debian, libxrt-dev and uuid-dev), and build again with NARROWCAST_XRT on"},
+#endif
 };
 
 std::unique_ptr<Backend> open_backend(std::string_view name) {

@@ -21,8 +21,8 @@ class Backend;
 // Several threads may use one Device at once. A job that fails or times out leaves it usable.
 class Device {
  public:
-  // "cpu", "cuda", or "cuda:1" for another GPU than the first. If this build or this machine lacks
-  // the device, an Error says how to get it.
+  // "cpu", "cuda", "cuda:1" for another GPU than the first, "rtl", "ocaccel" or "xrt:FILE.xclbin".
+  // If this build or this machine lacks the device, an Error says how to get it.
   explicit Device(std::string_view name = "cpu");
   explicit Device(std::unique_ptr<link::Backend> backend);
 

@@ -6,6 +6,7 @@
 #include <future>
 #include <memory>
 #include <optional>
+#include <string>
 
 #include "narrowcast/wire/message.h"
 
@@ -20,6 +21,7 @@ struct JobOptions {
   std::optional<Seconds> timeout;  // from the job's start, not from its place in the queue
   int threads = 0;                 // on the host; 0: as many as the job is worth
   uint64_t chunk_values = 0;       // about so many input values to a chunk; 0: the device's choice
+  std::string trace;  // a VCD file for the rtl device to write; its model must have TRACE
 };
 
 // The arrays that crossed the link in one direction.
@@ -75,7 +77,7 @@ class Job {
   // Whether the job is over.
   bool wait_for(Seconds time) const;
 
-  // Starts no further chunk. Unless the job was past its last one, get() then throws Error.
+  // Starts no further chunk, or aborts the hardware. Unless that came too late, get() throws Error.
   void cancel();
 
   // Waits.

@@ -49,6 +49,11 @@ void Run::recall_loans() {
   loan_returned_.wait(lock, [this] { return loans_ == 0; });
 }
 
+bool Run::is_cancelled() const {
+  const std::lock_guard lock(mutex_);
+  return cancelled_;
+}
+
 void Run::count(const JobStats& more) {
   const std::lock_guard lock(mutex_);
   stats_ += more;

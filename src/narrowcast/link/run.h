@@ -40,6 +40,7 @@ class Run {
   void cancel();
   // The same, and waits until none is held.
   void recall_loans();
+  bool is_cancelled() const;
 
   // Adds to the job's figures, from any thread.
   void count(const JobStats& more);

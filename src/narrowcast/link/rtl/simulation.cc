@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 namespace narrowcast::rtl {
 
 using hardware::Register;
@@ -132,6 +134,7 @@ void Simulation::reset() {
 }
 
 void Simulation::cycle(bool in_reset) {
+  const bool was_broken = std::exchange(is_broken_, true);
   reset_n_.set(!in_reset);
   if (!in_reset) {
     control_->drive();
@@ -148,6 +151,7 @@ void Simulation::cycle(bool in_reset) {
   }
   clock_.set(1);
   model_.evaluate();
+  is_broken_ = was_broken;
 }
 
 std::string Simulation::description() const {

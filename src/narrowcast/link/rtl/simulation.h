@@ -33,6 +33,8 @@ class Simulation : public hardware::Card {
 
   void step(uint64_t cycles = 1);
   void reset();
+  // Whether a step has thrown, which leaves the model and the host out of step.
+  bool is_broken() const { return is_broken_; }
   Model& model() { return model_; }
   // Has the next job use the caller's memory, at the addresses that the caller chooses.
   void map(const Buffers& buffers) { buffers_ = buffers; }
@@ -67,6 +69,7 @@ class Simulation : public hardware::Card {
   std::unique_ptr<ControlPort> control_;
   std::unique_ptr<DataPort> data_;
   std::optional<uint64_t> until_reset_;
+  bool is_broken_ = false;
 };
 
 }  // namespace narrowcast::rtl
