@@ -155,7 +155,7 @@ module nc_varint_decoder #(
     logic goes_on;
     goes_on = 1;
     for (int k = 0; k < Septets; k++) begin
-      number[7*k+:7] = varint[8*k+:7] & {7{goes_on}};
+      number[7*k+:7] = goes_on ? varint[8*k+:7] : 7'd0;  // a register's reset does this for free
       goes_on = goes_on & varint[8*k+7];
     end
     code_of = number[CodeBits-1:0];

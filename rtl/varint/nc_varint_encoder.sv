@@ -3,7 +3,7 @@
 // A chunk a cycle, and only a beat's last chunk is short, so full beats give at least Lanes bytes a
 // cycle on any mix of lengths. The first comes after 3 + ceil(log4(Lanes * B)) cycles and at least
 // 4, where B is the longest varint's size; if B is 1, after 3. in_ready_o is two cells from
-// registers.
+// registers and follows out_ready_i, so let that come from a register, as a FIFO's does.
 //
 // Every value is spelled in B bytes, and those that it needs are gathered.
 module nc_varint_encoder #(
@@ -153,10 +153,11 @@ module nc_varint_encoder #(
 
   // The last step: a chunk at a time, while the pipeline waits.
   logic [ChunkBits-1:0] chunk_q;
-  logic is_final, slice_ready;
+  logic is_final, out_free;
   logic [8*ChunkBytes-1:0] chunk;
   logic [BytesBits-1:0] chunk_bytes;
-  assign advance = slice_ready && (!valid || is_final);
+  assign out_free = !out_valid_o || out_ready_i;
+  assign advance = out_free && (!valid || is_final);
 
   always_comb begin : cut
     logic [8*ChunkBytes*Chunks-1:0] chunks;
@@ -174,21 +175,12 @@ module nc_varint_encoder #(
   end
 
   always_ff @(posedge clk_i) begin
-    if (valid && slice_ready) chunk_q <= is_final ? 0 : chunk_q + 1'b1;
-    if (!rst_ni) chunk_q <= 0;
+    if (valid && out_free) begin
+      {out_side_o, out_count_o} <= tag;
+      {out_final_o, out_bytes_o, out_data_o} <= {is_final, chunk_bytes, chunk};
+      chunk_q <= is_final ? 0 : chunk_q + 1'b1;
+    end
+    if (out_free) out_valid_o <= valid;
+    if (!rst_ni) {chunk_q, out_valid_o} <= 0;
   end
-
-  nc_fifo #(
-      .Bits (TagBits + 1 + BytesBits + 8 * ChunkBytes),
-      .Depth(0)
-  ) slice (
-      .clk_i,
-      .rst_ni,
-      .in_valid_i(valid),
-      .in_ready_o(slice_ready),
-      .in_data_i ({tag, is_final, chunk_bytes, chunk}),
-      .out_valid_o,
-      .out_ready_i,
-      .out_data_o({out_side_o, out_count_o, out_final_o, out_bytes_o, out_data_o})
-  );
 endmodule
