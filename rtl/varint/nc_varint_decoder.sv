@@ -238,10 +238,10 @@ module nc_varint_decoder #(
       .early_keep_i (keep_q),
       .data_i       (codes_q),
       .side_i       ({side_q, end_q, error_q, offset_q + {{24{distance_q[7]}}, distance_q}}),
+      .early_keep_o (),
       .valid_o      (out_valid_o),
       .data_o       (codes),
       .count_o      (out_count_o),
-      .keep_o       (),
       .side_o       ({out_side_o, out_end_o, out_error_o, out_offset_o})
   );
   // verilator lint_on PINCONNECTEMPTY

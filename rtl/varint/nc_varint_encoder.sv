@@ -1,11 +1,11 @@
 // Writes each beat's values as packed minimal varints, in chunks of max(2 * Lanes, 10) bytes.
 //
 // A chunk a cycle, and only a beat's last chunk is short, so full beats give at least Lanes bytes a
-// cycle on any mix of lengths. The first comes after 3 + ceil(log4(Lanes * B)) cycles and at least
-// 4, where B is the longest varint's size; if B is 1, after 3. in_ready_o is two cells from
-// registers and follows out_ready_i, so let that come from a register, as a FIFO's does.
+// cycle on any mix of lengths. The first comes after 3 to 9 cycles: three, and those of nc_gather
+// unless every varint is one byte. in_ready_o is two cells from registers and follows out_ready_i,
+// so let that come from a register, as a FIFO's does.
 //
-// Every value is spelled in B bytes, and those that it needs are gathered.
+// Every value is spelled out at the greatest length, and the bytes that it needs are gathered.
 module nc_varint_encoder #(
     parameter  int Lanes      = 8,
     parameter  int Width      = 32,
@@ -42,9 +42,13 @@ module nc_varint_encoder #(
   localparam int Septets = (NumberBits + 6) / 7;
   localparam int Slots = Lanes * Septets;
   localparam int Chunks = (Slots + ChunkBytes - 1) / ChunkBytes;
-  localparam int ChunkBits = Chunks == 1 ? 1 : $clog2(Chunks);
+  // Where a row of the gather can be a chunk, picking chunks does the work of its last stages.
+  localparam int Columns = Chunks > 1 && ChunkBytes == 4 ** ($clog2(ChunkBytes) / 2) ? ChunkBytes
+                                                                                     : Slots;
+  localparam int Cells = (Slots + Columns - 1) / Columns * Columns;
   localparam int CountBits = $clog2(Lanes + 1);
   localparam int BytesBits = $clog2(ChunkBytes + 1);
+  localparam int ShortBits = $clog2(ChunkBytes);
   localparam int TagBits = SideBits + CountBits;
 
   logic advance;
@@ -115,24 +119,25 @@ module nc_varint_encoder #(
     end
   end
 
-  // The bytes that are needed, side by side.
+  // A table with ChunkBytes columns. Chunk n is the nth filled cell of each column.
   logic valid;
-  logic [8*Slots-1:0] text;
+  logic [8*Cells-1:0] cells;
+  logic [Cells-1:0] early_filled;
   // verilator lint_off UNUSEDSIGNAL
-  logic [$clog2(Slots+1)-1:0] size;  // its low bits give the last chunk's
-  logic [Slots-1:0] filled;  // only read at the start of each chunk
+  logic [$clog2(Columns+1)-1:0] size;  // its low bits give the last chunk's
   // verilator lint_on UNUSEDSIGNAL
   logic [TagBits-1:0] tag;
 
   if (Septets == 1) begin : gen_in_place
     always_ff @(posedge clk_i) valid <= rst_ni && (advance ? measured_q : valid);
-    assign text = bytes_q;
+    assign cells = bytes_q;
+    assign early_filled = keep_q;
     assign size = tag_q[CountBits-1:0];
-    assign filled = 0;
     assign tag = tag_q;
   end else begin : gen_gather
     nc_gather #(
         .Slots   (Slots),
+        .Columns (Columns),
         .Bits    (8),
         .SideBits(TagBits)
     ) gather (
@@ -143,44 +148,53 @@ module nc_varint_encoder #(
         .early_keep_i (keep_q),
         .data_i       (bytes_q),
         .side_i       (tag_q),
+        .early_keep_o (early_filled),
         .valid_o      (valid),
-        .data_o       (text),
+        .data_o       (cells),
         .count_o      (size),
-        .keep_o       (filled),
         .side_o       (tag)
     );
   end
 
   // The last step: a chunk at a time, while the pipeline waits.
-  logic [ChunkBits-1:0] chunk_q;
+  logic [Chunks*ChunkBytes-1:0] unsent_q, later;
+  logic [ChunkBytes-1:0] in_chunk;
+  logic [ShortBits-1:0] sent_q, short_size;
   logic is_final, out_free;
-  logic [8*ChunkBytes-1:0] chunk;
-  logic [BytesBits-1:0] chunk_bytes;
+
+  always_comb begin
+    in_chunk = 0;
+    is_final = 1;
+    for (int row = 0; row < Chunks; row++) begin
+      later[row*ChunkBytes+:ChunkBytes] = unsent_q[row*ChunkBytes+:ChunkBytes] & in_chunk;
+      in_chunk = in_chunk | unsent_q[row*ChunkBytes+:ChunkBytes];
+      is_final = is_final & !later[row*ChunkBytes];
+    end
+  end
+
+  function automatic logic [8*ChunkBytes-1:0] first_unsent(input logic [8*Cells-1:0] all);
+    first_unsent = 0;
+    for (int i = Cells - 1; i >= 0; i--) begin
+      first_unsent[8*(i%ChunkBytes)+:8] =
+          unsent_q[i] || i + ChunkBytes >= Cells ? all[8*i+:8] : first_unsent[8*(i%ChunkBytes)+:8];
+    end
+  endfunction
+
+  assign short_size = ShortBits'(size) - sent_q;
   assign out_free = !out_valid_o || out_ready_i;
   assign advance = out_free && (!valid || is_final);
 
-  always_comb begin : cut
-    logic [8*ChunkBytes*Chunks-1:0] chunks;
-    logic [BytesBits-1:0] sent;
-    chunks = (8 * ChunkBytes * Chunks)'(text);
-    chunk = chunks[8*ChunkBytes-1:0];
-    sent = 0;
-    is_final = 1;
-    for (int i = 1; i < Chunks; i++) begin
-      chunk = chunk_q == ChunkBits'(i) ? chunks[8*ChunkBytes*i+:8*ChunkBytes] : chunk;
-      sent = chunk_q == ChunkBits'(i) ? BytesBits'(ChunkBytes * i) : sent;
-      is_final = chunk_q == ChunkBits'(i - 1) ? !filled[ChunkBytes*i] : is_final;
-    end
-    chunk_bytes = is_final ? BytesBits'(size) - sent : BytesBits'(ChunkBytes);
-  end
-
   always_ff @(posedge clk_i) begin
-    if (valid && out_free) begin
-      {out_side_o, out_count_o} <= tag;
-      {out_final_o, out_bytes_o, out_data_o} <= {is_final, chunk_bytes, chunk};
-      chunk_q <= is_final ? 0 : chunk_q + 1'b1;
+    if (out_free) begin
+      unsent_q <= advance ? (Chunks * ChunkBytes)'(early_filled) : later;
+      sent_q   <= advance ? 0 : sent_q + ShortBits'(ChunkBytes);
+    end
+    if (out_free && valid) begin
+      out_data_o <= first_unsent(cells);
+      out_bytes_o <= in_chunk[ChunkBytes-1] ? BytesBits'(ChunkBytes) : BytesBits'(short_size);
+      {out_side_o, out_count_o, out_final_o} <= {tag, is_final};
     end
     if (out_free) out_valid_o <= valid;
-    if (!rst_ni) {chunk_q, out_valid_o} <= 0;
+    if (!rst_ni) out_valid_o <= 0;
   end
 endmodule

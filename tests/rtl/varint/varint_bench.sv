@@ -52,9 +52,9 @@ module varint_bench #(
       7: return unit(Decoder, 128, 12, Zigzag);
       8: return unit(Encoder, 1, 64, Zigzag);
       9: return unit(Encoder, 3, 32, SignExtend);
-      10: return unit(Encoder, 4, 1);
+      10: return unit(Encoder, 5, 14);
       11: return unit(Encoder, 7, 64);
-      12: return unit(Encoder, 8, 14, Zigzag);
+      12: return unit(Encoder, 8, 50, Zigzag);
       13: return unit(Encoder, 13, 7, Zigzag);
       14: return unit(Encoder, 128, 32);
       15: return unit(Compactor, 1, 9);
