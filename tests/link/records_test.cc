@@ -1,5 +1,7 @@
 // Jobs on dense records, on every device and however they are cut.
+#include "events.nc.h"
 #include "link/on_each_device.h"
+#include "narrowcast/link/generated.h"
 
 namespace narrowcast::test {
 namespace {
@@ -82,6 +84,29 @@ TEST_P(RecordJobs, NameTheMemberAndTheRecordThatFail) {
   EXPECT_FAILURE(device->run(rearrange(Cut::kRows, {"energy", "x"}), hits.input()),
                  "field hits.is_real: this member has no column");
   EXPECT_FAILURE(hits.input().set("hits", hits.x), "set_records");
+}
+
+TEST(RecordStructs, GoToAKernelAndComeBack) {
+  using events::nc::Event;
+  using events::nc::Hit;
+  std::vector<Hit> hits;
+  for (const int32_t energy : pattern(1000)) hits.push_back({.energy = energy});
+  const auto is_weak = [](const Hit& hit) { return hit.energy < 1500; };
+  const Accelerator select = {.input = &layout_of<Event>(),
+                              .output = &layout_of<Event>(),
+                              .cut = Cut::kRows,
+                              .cpu = [&](CpuChunk& chunk) {
+                                std::vector<Hit> part =
+                                    Records<Hit>(chunk.records("hits")).to_vector();
+                                std::erase_if(part, is_weak);
+                                chunk.write("hits", Records<Hit>(part));
+                              }};
+  const Input inputs[] = {input_from(Writer<Event>{.hits = hits}), input_from(Event{.hits = hits})};
+  std::erase_if(hits, is_weak);
+  for (const Input& input : inputs) {
+    EXPECT_EQ(output_as<Event>(Device("cpu").run(select, input, {.chunk_values = 16})),
+              Event{.hits = hits});
+  }
 }
 
 }  // namespace

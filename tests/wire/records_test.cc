@@ -161,6 +161,12 @@ TEST(Records, ThatAreMalformedAreRefusedWithTheirPlace) {
   }
 }
 
+TEST(Records, AreNotUnpackedAsAnArray) {
+  const Buffer bytes = stock_piece("count: 3 " + kBits);
+  EXPECT_THAT(error_of([&] { find_array(bytes, Fields<Event>::hits).unpack<int>(); }),
+              HasSubstr("unpacked by member"));
+}
+
 TEST(Records, AreListsOfObjectsInJson) {
   const Layout& layout = schema().layout("Event");
   const std::string text =

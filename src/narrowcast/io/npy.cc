@@ -17,7 +17,7 @@ constexpr std::string_view kMagic = "\x93NUMPY";
 constexpr size_t kLengthOffset = kMagic.size() + 2;  // after the version
 constexpr size_t kHeaderAlignment = 64;
 constexpr int kMostNesting = 100;
-constexpr size_t kLongestName = 4096;
+constexpr size_t kLongestName = 1024;
 
 struct TypeCode {
   std::string_view code;
@@ -80,11 +80,11 @@ class HeaderParser {
       const std::string_view key = string();
       expect(":");
       if (key == "descr") {
+        array.fields.clear();  // the key may come twice
         if (take("[")) {
           array.type = {DType::kUint8, Kind::kStructured};
           array.item_length = 0;
           array.big_endian = false;
-          array.fields.clear();
           add_fields("", 1, array);
         } else {
           set_type(string(), array);

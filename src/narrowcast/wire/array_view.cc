@@ -239,6 +239,9 @@ void ArrayView::for_each_piece(const std::function<void(const Piece&)>& visit) c
 }
 
 void ArrayView::unpack(const MutableArrayRef& out, const UnpackOptions& options) const {
+  if (field_ != nullptr && field_->is_records()) {
+    throw Error("dense records are unpacked by member; use find_records").in_field(field_->name);
+  }
   if (out.count != count()) throw_wrong_room(field_, count(), out.count);
   for_each_piece([&](const Piece& piece) {
     piece.values.unpack(out.slice(piece.first, piece.values.count()), options);
