@@ -35,9 +35,9 @@ fs::path cache_folder() {
 
 // The tools are those that build_model.sh chooses.
 std::string tool_versions() {
-  // NOLINTNEXTLINE(bugprone-command-processor): the command is a constant
-  std::FILE* const pipe =
-      popen(R"(exec 2>/dev/null; "${VERILATOR:-verilator}" --version && ${CXX:-c++} -v 2>&1)", "r");
+  constexpr const char* kCommand =
+      R"(exec 2>/dev/null; "${VERILATOR:-verilator}" --version && ${CXX:-c++} -v 2>&1)";
+  std::FILE* const pipe = popen(kCommand, "r");  // NOLINT(bugprone-command-processor): a constant
   std::string versions(4096, '\0');
   if (pipe != nullptr) versions.resize(std::fread(versions.data(), 1, versions.size(), pipe));
   if (pipe == nullptr || pclose(pipe) != 0) {
