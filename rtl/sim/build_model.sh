@@ -40,9 +40,9 @@ mkdir -p "$runtime"
 ) 9>"$runtime/lock" &
 runtime_job=$!
 
-# Short functions keep the compiler's time in step with the design's size.
+# Short functions, and loops that stay loops, keep the compiler's time down.
 "$VERILATOR" --cc --prefix Vtop --Mdir "$work" --assert --x-initial unique --unroll-count 2048 \
-  --output-split-cfuncs 1000 --timescale 1ns/1ps "$@"
+  --unroll-stmts 100 --output-split-cfuncs 1000 --timescale 1ns/1ps "$@"
 
 # Verilator puts __SYM__ before a port's name that C++ might know.
 port='^ *VL_\(IN\|OUT\)[0-9W]*(&\(\(__SYM__\)\?\([A-Za-z0-9_]*\)\),.*'
