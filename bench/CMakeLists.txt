@@ -27,3 +27,7 @@ protobuf_generate(TARGET message_bench)
 narrowcast_generate(message_bench SCHEMAS messages.proto narrow_message.proto)
 target_include_directories(message_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 narrowcast_benchmark(link SOURCES link_bench.cc USES narrowcast::link narrowcast::schema)
+
+if(TARGET write_design)
+  add_subdirectory(rtl EXCLUDE_FROM_ALL)
+endif()

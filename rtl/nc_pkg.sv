@@ -15,8 +15,8 @@ package nc_pkg;
   localparam logic [7:0] WrongFormat = 5;  // an array's format, block or encoding is another
   localparam logic [7:0] WrongCount = 6;  // count, shape and payload disagree
   localparam logic [7:0] OutOfOrder = 7;  // a field comes after its stream has ended
-  localparam logic [7:0] BadOutput = 8;  // the accelerator's streams disagree with each other
-  localparam logic [7:0] TooLongToHold = 9;  // for a shell that cannot fill in a length later
+  localparam logic [7:0] BadOutput = 8;  // the accelerator says so, or its streams disagree
+  localparam logic [7:0] TooLongToHold = 9;  // for a RAM, or a shell that cannot patch a length
   localparam logic [7:0] OutputFull = 10;
   localparam logic [7:0] ReadError = 11;
   localparam logic [7:0] WriteError = 12;

@@ -15,6 +15,18 @@ protobuf_generate(TARGET terrain_demo)
 target_include_directories(terrain_demo SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(terrain_demo PRIVATE protobuf::libprotobuf)
 
+# The filter as hardware. The demo loads it only for the rtl device, so it need not wait for it.
+find_program(VERILATOR verilator)
+if(VERILATOR AND NARROWCAST_RTL_TESTS)
+  narrowcast_rtl_model(terrain_model
+    SCHEMA terrain.proto INPUT Tile OUTPUT Slopes SOURCES slope_filter.sv OPTIONS -Wall)
+  target_compile_definitions(terrain_demo PRIVATE TERRAIN_MODEL_PATH="${terrain_model_PATH}")
+  set_target_properties(terrain_model_library PROPERTIES EXCLUDE_FROM_ALL OFF)
+  if(NARROWCAST_TESTS)
+    add_test(NAME example.terrain.rtl COMMAND terrain_demo --device rtl)
+  endif()
+endif()
+
 if(NARROWCAST_TESTS)
   foreach(device cpu cuda)
     add_test(NAME example.terrain.${device} COMMAND terrain_demo --device ${device})

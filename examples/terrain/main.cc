@@ -49,6 +49,7 @@ JobStats fastest_job(Device& device, const Input& tile) {
   JobStats fastest{.time = Seconds::max()};
   for (int i = 0; i < 100; ++i) {
     const JobStats stats = device.submit(slope_filter(), tile).stats();
+    if (stats.cycles.total != 0) return stats;  // hardware counts the same every time
     if (stats.time < fastest.time) fastest = stats;
   }
   return fastest;
@@ -57,6 +58,19 @@ JobStats fastest_job(Device& device, const Input& tile) {
 void report_gain(const char* container, uint64_t bytes, const Traffic& sent) {
   fmt::print("  as {:<15} {:>7} bytes   goodput gain {:.2f}x\n", container, bytes,
              static_cast<double>(bytes) / sent.bytes);
+}
+
+void report_speed(const JobStats& job, bool is_simulated) {
+  const auto heights = static_cast<double>(job.sent.values);
+  if (job.cycles.total == 0) {
+    fmt::print(
+        "speed     {:.0f} us to pack, filter and return: {:.0f} million heights/s (measured)\n",
+        job.time.count() * 1e6, heights / job.time.count() / 1e6);
+  } else {
+    fmt::print("speed     {} cycles: {:.1f} heights a cycle, on a bus that holds {} int32 ({})\n",
+               job.cycles.total, heights / job.cycles.total, job.bus_bits / 32,
+               is_simulated ? "simulated" : "counted");
+  }
 }
 
 void run_demo(const std::string& device_name) {
@@ -84,9 +98,7 @@ void run_demo(const std::string& device_name) {
   report_gain("int16", heights.size() * sizeof(int16_t), job.sent);
   report_gain("int32", heights.size() * sizeof(int32_t), job.sent);
   report_gain("stock protobuf", stock_protobuf_bytes(heights), job.sent);
-  fmt::print(
-      "speed     {:.0f} us to pack, filter and return: {:.0f} million heights/s (measured)\n",
-      job.time.count() * 1e6, heights.size() / job.time.count() / 1e6);
+  report_speed(job, device_name == "rtl");
 }
 
 }  // namespace
@@ -97,7 +109,7 @@ int main(int argc, char** argv) {
   if (argc == 3 && std::string(argv[1]) == "--device") {
     device = argv[2];
   } else if (argc != 1) {
-    std::fputs("usage: terrain_demo [--device cpu|cuda]\n", stderr);
+    std::fputs("usage: terrain_demo [--device cpu|cuda|rtl|ocaccel|xrt]\n", stderr);
     return 2;
   }
   try {

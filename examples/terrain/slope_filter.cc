@@ -40,6 +40,9 @@ narrowcast::Accelerator slope_filter() {
 #ifdef NARROWCAST_HAS_CUDA
       .cuda = filter_on_cuda,
 #endif
+#ifdef TERRAIN_MODEL_PATH
+      .rtl_model = TERRAIN_MODEL_PATH,
+#endif
   };
 }
 

@@ -74,8 +74,8 @@ module nc_array_in #(
   logic multiplies, has_shape, overflows, is_free, takes, piece_ends, is_passed, is_scalar, is_wrong;
   logic [9:0] gets;
 
-  assign is_scalar = hit_i[Scalar] && value != 0;
-  assign wants = Streams & {hit_i[Offsets], hit_i[Scales], hit_i[Shape] || is_scalar, hit_i[Payload]};
+  assign is_scalar = hit_i[Scalar] && value[6:0] != 0;
+  assign wants = Streams & {hit_i[Offsets], hit_i[Scales], hit_i[Shape] || hit_i[Scalar], hit_i[Payload]};
   assign is_free = !multiplies && !settles_q && (ending_q & wants) == 0;
   // Only the start or the end of the array waits for all that the last one has left to do.
   assign takes = is_free && (wants & ~has_room) == 0 && !(valid_i[Own] && ending_q != 0);
@@ -224,7 +224,7 @@ module nc_array_in #(
         .in_ready_o(has_room[1]),
         .in_data_i(value[31:0]),
         .in_count_i(!ending_q[1] && hit_i[Shape]),
-        .in_ends_i(!ending_q[1] && hit_i[Scalar]),
+        .in_ends_i(!ending_q[1] && is_scalar),
         .in_last_i(ending_q[1]),
         .in_offset_i(32'b0),
         .in_expected_i(32'b0),

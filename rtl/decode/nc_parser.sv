@@ -37,6 +37,7 @@ module nc_parser #(
   localparam int DepthBits = $clog2(Depth + 1);
   localparam int TakeBits = $clog2(WindowBytes + 1);
   localparam int MostGroups = 100;
+  localparam logic [28:0] MarkNumber = 19000;  // no schema may use it; it counts as a field after all
 
   localparam logic [2:0] Tag = 0, Match = 1, Value = 2, Act = 3, Payload = 4, Pop = 5, Stop = 6;
   logic [2:0] state_q;
@@ -62,6 +63,7 @@ module nc_parser #(
   // The table.
   logic [Rows-1:0] in_scope, matches_tag, match_q, passed;
   logic [Rows*(ScopeBits+2+TakeBits)-1:0] row_facts;
+  logic is_mark_q;
   logic [ScopeBits-1:0] row;
   logic [1:0] payload;
   logic [TakeBits-1:0] take;
@@ -71,7 +73,7 @@ module nc_parser #(
     localparam logic [7:0] Wires = {2'b0, Row[39:34]};
     assign in_scope[i] = scope_q == Row[72+:ScopeBits];
     assign matches_tag[i] = in_scope[i] && value[31:3] == Row[68:40] && Wires[value[2:0]];
-    assign passed[i] = in_scope[i] && match_q >> i >> 1 != 0;
+    assign passed[i] = in_scope[i] && (is_mark_q || match_q >> i >> 1 != 0);
     assign row_facts[i*(ScopeBits+2+TakeBits)+:ScopeBits+2+TakeBits] =
         match_q[i] ? {ScopeBits'(i), Row[33:32], Row[TakeBits-1:0]} : '0;
   end
@@ -124,7 +126,7 @@ module nc_parser #(
   assign take_chunk = state_q == Payload && is_sized_q && level >= 16'(chunk_q);
   assign is_length = wire_q == nc_codec_pkg::WireLength;
   assign is_varint = wire_q == nc_codec_pkg::WireVarint;
-  assign length = is_length ? value[31:0] : wire_q == nc_codec_pkg::WireFixed64 ? 8 : 4;
+  assign length = value[31:0];
 
   logic [7:0] error;
   always_comb begin
@@ -192,13 +194,15 @@ module nc_parser #(
 
         Match: begin
           match_q <= groups_q == 0 ? matches_tag : '0;
+          is_mark_q <= groups_q == 0 && value[31:3] == MarkNumber;
           wire_q <= value[2:0];
           {raw_q, size_q} <= '0;
+          // A fixed-width number goes on as if it had come with a length of 8 or 4.
           case (value[2:0])
             nc_codec_pkg::WireVarint, nc_codec_pkg::WireLength: state_q <= Value;
             nc_codec_pkg::WireStartGroup: {state_q, groups_q} <= {Tag, groups_q + 1'b1};
             nc_codec_pkg::WireEndGroup: {state_q, groups_q} <= {Tag, groups_q - 1'b1};
-            default: state_q <= Act;
+            default: {state_q, raw_q[3:2]} <= {Act, value[2:0] == nc_codec_pkg::WireFixed64 ? 2'b10 : 2'b01};
           endcase
         end
 

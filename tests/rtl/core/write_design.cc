@@ -1,7 +1,8 @@
 // Writes the sources of the tests' models.
 //
-//   write_design schema SEED OUT.proto      a random schema
-//   write_design echo SCHEMA BUS OUT.sv     an accelerator that gives its Top back, with stalls
+//   write_design schema SEED OUT.proto           a random schema
+//   write_design MODULE SCHEMA BUS_BITS OUT.sv   an accelerator from Top to Top that passes each
+//                                                stream through a MODULE, such as staller
 #include <fmt/format.h>
 #include <fmt/os.h>
 
@@ -82,27 +83,27 @@ class SchemaMaker {
   std::string nested_;
 };
 
-std::string stalling_echo(const Layout& layout, int bus_bits) {
+std::string through_each(const std::string& module, const Layout& layout, int bus_bits) {
   const std::vector<HardwareStream> streams =
       hardware_streams(hardware_fields(layout, {.bus_bits = bus_bits}));
   std::string body = "  assign fault_o = 0;\n";
   for (const HardwareStream& stream : streams) {
-    gen::Instance staller("staller", "stall_" + stream.name);
-    staller.set("Lanes", stream.lanes)
+    gen::Instance part(module, "pass_" + stream.name);
+    part.set("Lanes", stream.lanes)
         .set("DataBits", gen::tdata_bits(stream))
         .set("Seed", body.size());
-    staller.connect("in_valid_i", fmt::format("in_{}_tvalid", stream.name))
+    part.connect("in_valid_i", fmt::format("in_{}_tvalid", stream.name))
         .connect("in_ready_o", fmt::format("in_{}_tready", stream.name));
-    staller.connect("out_valid_o", fmt::format("out_{}_tvalid", stream.name))
+    part.connect("out_valid_o", fmt::format("out_{}_tvalid", stream.name))
         .connect("out_ready_i", fmt::format("out_{}_tready", stream.name));
-    staller.connect("in_beat_i",
-                    fmt::format("{{in_{0}_tlast, in_{0}_tuser, in_{0}_tdata}}", stream.name));
-    staller.connect("out_beat_o",
-                    fmt::format("{{out_{0}_tlast, out_{0}_tuser, out_{0}_tdata}}", stream.name));
-    body += staller.text();
+    part.connect("in_beat_i",
+                 fmt::format("{{in_{0}_tlast, in_{0}_tuser, in_{0}_tdata}}", stream.name));
+    part.connect("out_beat_o",
+                 fmt::format("{{out_{0}_tlast, out_{0}_tuser, out_{0}_tdata}}", stream.name));
+    body += part.text();
   }
   return "// verilator lint_off DECLFILENAME\n" +
-         gen::module_text("An echo that stalls.", "narrowcast_accelerator", {},
+         gen::module_text("Each stream through a " + module + ".", "narrowcast_accelerator", {},
                           gen::AcceleratorPorts{streams, streams}.declarations(), body);
 }
 
@@ -114,6 +115,6 @@ int main(int argc, char** argv) {
   const std::string text =
       argv[1] == std::string("schema")
           ? test::SchemaMaker(std::stoull(argv[2])).make()
-          : test::stalling_echo(Schema::load(argv[2]).layout("Top"), std::stoi(argv[3]));
+          : test::through_each(argv[1], Schema::load(argv[2]).layout("Top"), std::stoi(argv[3]));
   fmt::output_file(argv[argc - 1]).print("{}", text);
 }

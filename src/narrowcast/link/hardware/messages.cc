@@ -20,6 +20,12 @@ using Buffer = std::vector<std::byte>;
 
 void append(Bytes bytes, Buffer& out) { out.insert(out.end(), bytes.begin(), bytes.end()); }
 
+void append_head(uint32_t number, uint64_t length, Buffer& out) {
+  std::byte head[2 * kMaxVarintBytes];
+  append({head, write_varint(length, write_varint(make_tag(number, WireType::kLength), head))},
+         out);
+}
+
 // How many values a field's FIFO or RAM is sure to hold.
 uint64_t capacity_of(const HardwareField& field, int bus_bits) {
   const bool holds_varints = field.is_varint && !field.values.is_ram;
@@ -28,64 +34,75 @@ uint64_t capacity_of(const HardwareField& field, int bus_bits) {
   return uint64_t{field.depth} * bus_bits / bits;
 }
 
-// Writes an array in pieces that leave half of each FIFO free.
+// Any array that a job may cut, with a row for each of its own. Dense records are their bits.
+PackedView bulk_of(const Message& message, const Field& field) {
+  if (field.is_records()) return message.records(field).bits();
+  return field.is_array() ? message.array(field).view()
+                          : as_packed(ordinary_values(message, field));
+}
+
+// Writes an array or dense records in pieces that leave half of each FIFO free.
 class PieceCutter {
  public:
-  PieceCutter(const HardwareField& field, const PackedArray& array, int bus_bits,
+  PieceCutter(const HardwareField& planned, const Message& message, int bus_bits,
               bool shares_the_link)
-      : number_(field.field->number),
-        array_(array),
-        rest_(array.as_integers()),
-        length_(array.count()) {
-    if (shares_the_link) length_ = capacity_of(field, bus_bits) / 2;
-    if (array.format().is_scaled()) {
+      : array_(bulk_of(message, *planned.field)),
+        rest_(array_.as_integers()),
+        header_{planned.field->number, array_.format(), array_.shape(), 0, 0, array_.encoding()} {
+    if (planned.field->is_records()) {
+      header_.shape = message.records(*planned.field).shape();
+      header_.record_id = planned.format_id;
+      codes_each_ = planned.width;
+    }
+    length_ = shares_the_link ? capacity_of(planned, bus_bits) / 2 : count();
+    if (array_.format().is_scaled()) {
       // All of a piece's scales come before its first value.
       const uint64_t scales =
-          std::max<uint64_t>(uint64_t{field.depth} * bus_bits / 2 / field.scales[0].width, 1);
-      length_ = std::min(length_, scales >= array.grid().blocks_in(0, array.count())
-                                      ? length_
-                                      : array.grid().start_of(scales));
+          std::max<uint64_t>(uint64_t{planned.depth} * bus_bits / 2 / planned.scales[0].width, 1);
+      if (scales < array_.grid().blocks_in(0, count()))
+        length_ = std::min(length_, array_.grid().start_of(scales));
     }
-    const uint64_t lanes = field.values.lanes;
-    if (length_ < array.count()) length_ = std::max(length_ / lanes, uint64_t{1}) * lanes;
+    const uint64_t lanes = planned.values.lanes;
+    if (length_ < count()) length_ = std::max(length_ / lanes, uint64_t{1}) * lanes;
   }
 
-  bool is_done() const { return has_begun_ && first_ == array_.count(); }
-  bool is_whole() const { return length_ >= array_.count(); }
-  // The share that has been written; over 1 at the end.
-  double progress() const { return is_done() ? 2 : static_cast<double>(first_) / array_.count(); }
+  bool is_whole() const { return length_ >= count(); }
+
+  // These are for one that is not whole.
+  bool is_done() const { return header_.first == count(); }
+  double progress() const { return static_cast<double>(header_.first) / count(); }
 
   void write_next(Buffer& out) {
-    uint64_t end = std::min(array_.count(), first_ + length_);
-    if (const BlockGrid& grid = array_.grid();
-        array_.format().is_scaled() && end != array_.count()) {
-      if (const uint64_t start = grid.start_of(grid.block_of(end)); start > first_) end = start;
+    const BlockGrid& grid = array_.grid();
+    uint64_t end = std::min(count(), header_.first + length_);
+    if (array_.format().is_scaled() && end != count()) {
+      if (const uint64_t start = grid.start_of(grid.block_of(end)); start > header_.first)
+        end = start;
     }
-    const Range range{first_, end - first_};
-    const PackedView codes = rest_.slice(0, range.count);
+    header_.count = end - header_.first;
+    const PackedView codes = rest_.slice(0, header_.count * codes_each_);
     const PackedArray payload = codes.is_whole() ? PackedArray(codes, nullptr) : PackedArray(codes);
-    rest_ = rest_.slice(range.count, rest_.count() - range.count);
+    rest_ = rest_.slice(codes.count(), rest_.count() - codes.count());
 
     // As varints, the payload is left alone.
-    PackedParts parts =
-        window(array_.parts(), array_.format(), array_.grid(), range, Encoding::kVarint);
+    PackedParts parts = window(array_.parts(), array_.format(), grid,
+                               {header_.first, header_.count}, Encoding::kVarint);
     parts.payload = payload.payload();
-    const PieceHeader header{number_,     array_.format(),   array_.shape(), range.first,
-                             range.count, array_.encoding(), sizes_of(parts)};
-    const size_t size = piece_size(header);
+    header_.sizes = sizes_of(parts);
+    const size_t size = piece_size(header_);
     out.resize(out.size() + size);
-    copy_parts(parts, frame_piece(header, MutableBytes(out).last(size)));
-    first_ = end;
-    has_begun_ = true;
+    copy_parts(parts, frame_piece(header_, MutableBytes(out).last(size)));
+    header_.first = end;
   }
 
  private:
-  uint32_t number_;
-  PackedArray array_;
+  uint64_t count() const { return header_.shape.count(); }
+
+  PackedView array_;
   PackedView rest_;
-  uint64_t length_;
-  uint64_t first_ = 0;
-  bool has_begun_ = false;
+  PieceHeader header_;
+  uint64_t codes_each_ = 1;
+  uint64_t length_ = 0;
 };
 
 class HardwareEncoder {
@@ -95,28 +112,27 @@ class HardwareEncoder {
         design_{.bus_bits = bus_bits, .cluster = cluster},
         fields_(hardware_fields(layout, design_)) {}
 
-  void write_message(Message message, Buffer& out) const {
+  void write_message(const Message& message, Buffer& out) const {
     std::map<uint32_t, PieceCutter> cutters;
     const auto is_cut_here = [&](const HardwareField& field) {
-      return field.field->is_array() && is_cut(field) && message.has(*field.field) &&
+      return field.field->has_pieces() && is_cut(field) && message.has(*field.field) &&
              design_.cluster == 1;
     };
     for (const HardwareField& field : fields_) {
-      if (!field.field->is_array() || !message.has(*field.field)) continue;
+      if (!field.field->has_pieces() || !message.has(*field.field)) continue;
       // A cut array's rest goes behind the fields that follow it.
       const auto competes = [&](const HardwareField& other) {
-        return &other != &field && message.has(*other.field) &&
-               (&other > &field || is_cut_here(other));
+        return &other > &field || (&other != &field && is_cut_here(other));
       };
       const bool shares =
           is_cut_here(field) && !field.values.is_ram && std::ranges::any_of(fields_, competes);
-      const PieceCutter cutter(field, message.array(*field.field), design_.bus_bits, shares);
+      const PieceCutter cutter(field, message, design_.bus_bits, shares);
       if (!cutter.is_whole()) cutters.emplace(field.field->number, cutter);
     }
-    for (const auto& entry : cutters) message.clear(*message.layout().find(entry.first));
-
-    message.unknown_fields.clear();
-    const Buffer others = encode(message);
+    Message uncut = message;
+    for (const auto& entry : cutters) uncut.clear(*message.layout().find(entry.first));
+    uncut.unknown_fields.clear();
+    const Buffer others = encode(uncut);
     Bytes rest = others;
     for (auto& [number, cutter] : cutters) {
       for (Bytes after = rest; !after.empty() && take_record(after, others.data()).number < number;
@@ -130,6 +146,9 @@ class HardwareEncoder {
       } while (!goes_last && !cutter.is_done());
     }
     append(rest, out);
+    if (std::ranges::any_of(cutters, [](const auto& entry) { return !entry.second.is_done(); })) {
+      append_head(kEndOfFieldsMark, 0, out);
+    }
     while (!cutters.empty()) {
       PieceCutter& behind = std::ranges::min_element(cutters, {}, [](const auto& entry) {
                               return entry.second.progress();
@@ -147,10 +166,7 @@ class HardwareEncoder {
     for (const HardwareField& planned : fields_) {
       const Field& field = *planned.field;
       if (!is_cut(planned) || !message.has(field)) continue;
-      if (field.is_records())
-        throw Error("a cluster takes dense records only if they are uncut").in_field(field.name);
-      const Shape shape =
-          field.is_array() ? message.array(field).shape() : ordinary_values(message, field).shape;
+      const Shape shape = bulk_of(message, field).shape();
       if (!cut.empty() && rows_of(shape) != rows) {
         throw Error(fmt::format("it has {} rows, but {} has {}; list any array that is not cut in "
                                 "Accelerator::uncut",
@@ -159,8 +175,9 @@ class HardwareEncoder {
       }
       cut.push_back(&field);
       rows = rows_of(shape);
-      step = std::min(
-          step, capacity_of(planned, design_.bus_bits) / std::max<uint64_t>(row_values(shape), 1));
+      const uint64_t per_row = row_values(shape) / (field.is_records() ? planned.width : 1);
+      step =
+          std::min(step, capacity_of(planned, design_.bus_bits) / std::max<uint64_t>(per_row, 1));
     }
     step = std::max<uint64_t>(std::min(step, divide_up(rows, design_.cluster)), 1);
 
@@ -170,14 +187,11 @@ class HardwareEncoder {
       Message part = others;
       for (const Field* field : step < rows ? cut : std::vector<const Field*>()) {
         const uint64_t count = std::min(step, rows - first);
-        const PackedView whole = field->is_array() ? message.array(*field).view()
-                                                   : as_packed(ordinary_values(message, *field));
-        store_array(part, field->name, PackedArray(whole.rows(first, count)));
+        store_array(part, field->name, PackedArray(bulk_of(message, *field).rows(first, count)));
       }
       Buffer body;
-      write_message(std::move(part), body);
-      std::byte head[1 + kMaxVarintBytes] = {std::byte(make_tag(1, WireType::kLength))};
-      append({head, write_varint(body.size(), head + 1)}, out);
+      write_message(part, body);
+      append_head(1, body.size(), out);
       append(body, out);
     }
   }
@@ -211,8 +225,7 @@ std::vector<std::byte> encode_for_hardware(const Accelerator& accelerator, const
   });
   const HardwareEncoder encoder(accelerator, input.layout(), bus_bits, cluster);
   Buffer bytes;
-  cluster == 1 ? encoder.write_message(std::move(message), bytes)
-               : encoder.write_batch(message, bytes);
+  cluster == 1 ? encoder.write_message(message, bytes) : encoder.write_batch(message, bytes);
   return bytes;
 }
 

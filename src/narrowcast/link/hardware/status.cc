@@ -14,9 +14,10 @@ std::string describe(Status status) {
     case Status::kWrongFormat: return "an array's format, block or encoding is not the hardware's";
     case Status::kWrongCount: return "an array's count, shape and payload disagree";
     case Status::kOutOfOrder: return "a field comes after its stream has ended";
-    case Status::kBadOutput: return "the accelerator's output streams disagree with each other";
+    case Status::kBadOutput:
+      return "the accelerator reported a fault, or its output streams disagree with each other";
     case Status::kTooLongToHold:
-      return "an output field is too long for a shell that cannot fill in its length later";
+      return "a field is too long for its RAM, or for a shell that cannot fill in its length later";
     case Status::kOutputFull: return "the output does not fit its buffer";
     case Status::kReadError: return "the bus failed to read the input";
     case Status::kWriteError: return "the bus failed to write the output";

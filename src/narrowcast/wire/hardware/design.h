@@ -14,6 +14,9 @@ namespace narrowcast {
 inline constexpr int kMaxHardwareFields = 512;  // with those of nested messages
 inline constexpr int kMaxCluster = 64;
 inline constexpr uint64_t kMaxHardwareCount = 0xffffffff;  // values in an array
+// Protobuf lets no schema use this field number. To hardware it comes after every field, and so
+// ends all streams but those of arrays whose shapes are not yet full.
+inline constexpr uint32_t kEndOfFieldsMark = 19000;
 
 struct HardwareDesign {
   const Layout* input = nullptr;
