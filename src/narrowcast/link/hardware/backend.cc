@@ -21,6 +21,9 @@ Traffic traffic_of(const Message& message) {
     if (field.is_array()) {
       const PackedArray array = owner.array(field);
       traffic += {array.count(), array.count() * field.format.width, array.size_bytes()};
+    } else if (field.is_records()) {
+      const RecordArray records = owner.records(field);
+      traffic += {records.count(), records.bits().count(), records.payload().size()};
     } else {
       const uint64_t count = link::ordinary_values(owner, field).count();
       const uint64_t bits = count * link::ArrayType(field).format.width;
