@@ -40,7 +40,8 @@ module nc_realigner #(
   logic [LevelBits-1:0] level_q, raised;
   logic push, took_byte_q;
 
-  assign in_ready_o = !ended_o && level_q <= LevelBits'((Words - 2) * BusBytes);
+  // The bytes end with a word, so that many leave one word free.
+  assign in_ready_o = !ended_o && level_q <= LevelBits'((Words - 1) * BusBytes);
   assign push = in_valid_i && in_ready_o;
   assign raised = push ? level_q + LevelBits'(in_bytes_i) : level_q;
   assign level_o = 16'(level_q);
