@@ -20,3 +20,5 @@ find_program(VERILATOR verilator)
 if(VERILATOR AND NARROWCAST_RTL_TESTS)
   add_subdirectory(rtl)
 endif()
+
+add_subdirectory(hls)

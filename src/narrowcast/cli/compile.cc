@@ -50,6 +50,8 @@ class CompileCommand : public Command {
          "DIR"},
         {"--rtl", &rtl_dir_, "Write SystemVerilog, with Narrowcast's library and the shells",
          "DIR"},
+        {"--hls", &hls_dir_,
+         "Write C++ for Vitis HLS: packing for dense fields, and the hardware's kernel", "DIR"},
         {"--input", &input_, "The message that the hardware takes", "MESSAGE"},
         {"--output", &output_, "The message that it gives; by default the same", "MESSAGE"},
         {"--bus-bits", &bus_bits_, "The bus's width, from 32 to 1024 (the default)", "N"},
@@ -62,8 +64,10 @@ class CompileCommand : public Command {
 
   // Nothing is written until every schema has compiled.
   void run() override {
-    if (!rtl_dir_.empty() && schemas_.size() != 1)
+    if ((!rtl_dir_.empty() || (!hls_dir_.empty() && names_messages())) && schemas_.size() != 1)
       throw UsageError("hardware is made from one schema");
+    if (!hls_dir_.empty() && is_loopback_)
+      throw UsageError("a loopback has no kernel; leave out --hls or --loopback");
     for (const std::string& path : schemas_) compile(Schema::load(path, include_dirs_));
     if (!depfile_.empty()) add_depfile();
     for (const auto& [path, text] : outputs_) check_is_no_input(path, text);
@@ -81,8 +85,21 @@ class CompileCommand : public Command {
     if (!rtl_dir_.empty()) {
       for (const TextFile& file : generate_rtl(design_of(schema))) add(rtl_dir_, file);
     }
+    if (!hls_dir_.empty()) add_hls(schema);
     if (proto_dir_.empty()) return;
     for (const TextFile& file : schema.plain_files()) add(proto_dir_, file);
+  }
+
+  bool names_messages() const { return !input_.empty() || !output_.empty(); }
+
+  void add_hls(const Schema& schema) {
+    for (const TextFile& file : generate_hls_dense(schema)) add(hls_dir_, file);
+    if (!names_messages() && (schemas_.size() != 1 || schema.messages().size() != 1)) return;
+    const HlsKernel kernel = generate_hls_kernel(schema, design_of(schema));
+    for (const TextFile& file : kernel.files) add(hls_dir_, file);
+    std::error_code unknown;
+    const fs::file_status own = fs::symlink_status(fs::path(hls_dir_) / kernel.start.name, unknown);
+    if (own.type() == fs::file_type::not_found) add(hls_dir_, kernel.start);
   }
 
   HardwareDesign design_of(const Schema& schema) const {
@@ -146,6 +163,7 @@ class CompileCommand : public Command {
   std::string proto_dir_;
   std::string depfile_;
   std::string rtl_dir_;
+  std::string hls_dir_;
   std::string input_;
   std::string output_;
   int bus_bits_ = 1024;

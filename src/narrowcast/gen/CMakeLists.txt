@@ -1,17 +1,24 @@
+# Writes <folder>_library.cpp, with these files of a top-level folder.
+function(embed folder)
+  set(root ${PROJECT_SOURCE_DIR}/${folder})
+  list(TRANSFORM ARGN PREPEND ${root}/ OUTPUT_VARIABLE paths)
+  add_custom_command(OUTPUT ${folder}_library.cpp
+    COMMAND ${CMAKE_COMMAND} -DROOT=${root} "-DFILES=${ARGN}" -DNAME=${folder}
+      -P ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
+    DEPENDS ${paths} ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
+    VERBATIM)
+endfunction()
+
 set(rtl ${PROJECT_SOURCE_DIR}/rtl)
 file(GLOB packages CONFIGURE_DEPENDS RELATIVE ${rtl} ${rtl}/*.sv)
 file(GLOB parts CONFIGURE_DEPENDS RELATIVE ${rtl} ${rtl}/*/*.* ${rtl}/*/*/*.*)
-set(library ${packages} ${parts})
-list(TRANSFORM library PREPEND ${rtl}/ OUTPUT_VARIABLE library_paths)
-add_custom_command(OUTPUT rtl_library.cpp
-  COMMAND ${CMAKE_COMMAND} -DROOT=${rtl} "-DFILES=${library}" -DOUTPUT=rtl_library.cpp
-    -P ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
-  DEPENDS ${library_paths} ${PROJECT_SOURCE_DIR}/cmake/EmbedFiles.cmake
-  VERBATIM)
+embed(rtl ${packages} ${parts})
+embed(hls nc_beat.h nc_code.h nc_dense.h nc_float.h nc_port.h synthesize.tcl)
 
 narrowcast_layer(gen
   SOURCES
     cpp.cc cpp_names.cc cpp_text.cc cuda.cc message_order.cc
+    hls/dense.cc hls/kernel.cc hls_library.cpp
     rtl/accelerator.cc rtl/core.cc rtl/decoder.cc rtl/encoder.cc rtl/text.cc rtl_library.cpp
   USES narrowcast::schema
   PRIVATE protobuf::libprotobuf fmt::fmt)

@@ -32,14 +32,6 @@ std::string_view name_of(std::span<const std::string_view> names, Enum value) {
   return names[static_cast<size_t>(value)];
 }
 
-template <class Descriptor>
-std::string comments_of(const Descriptor& descriptor, std::string_view indent) {
-  pb::SourceLocation place;
-  if (!descriptor.GetSourceLocation(&place)) return "";
-  return comment_lines(place.leading_comments, indent) +
-         comment_lines(place.trailing_comments, indent);
-}
-
 std::set<std::string> used_imports(const Schema& schema) {
   std::set<std::string> names;
   for (const pb::Descriptor* message : detail::FileTypes(schema.file()).messages) {

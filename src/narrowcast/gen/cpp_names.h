@@ -9,12 +9,23 @@
 #include <string>
 #include <vector>
 
+#include "narrowcast/gen/cpp_text.h"
+
 namespace narrowcast::gen {
 
 namespace pb = google::protobuf;
 
 // "survey::nc"
 std::string namespace_of(const pb::FileDescriptor& file);
+
+// What the schema says beside a type, a field or a value.
+template <class Descriptor>
+std::string comments_of(const Descriptor& descriptor, std::string_view indent) {
+  pb::SourceLocation place;
+  if (!descriptor.GetSourceLocation(&place)) return "";
+  return comment_lines(place.leading_comments, indent) +
+         comment_lines(place.trailing_comments, indent);
+}
 
 class Names {
  public:
