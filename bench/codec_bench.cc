@@ -1,6 +1,6 @@
 // The CPU's codecs on one core, with range checks on, beside memcpy and libprotobuf.
 //
-//   codec_bench [--target NAME] [--misalign BYTES] [dense] [varint] [convert] [corners]
+//   codec_bench [--target NAME] [--misalign BYTES] [dense] [varint] [convert] [corners] [bare]
 #include <fmt/format.h>
 
 #include <cmath>
@@ -9,7 +9,7 @@
 #include <set>
 
 #include "narrowcast/number/text.h"
-#include "narrowcast/pack/pack.h"
+#include "narrowcast/pack/bare_layout.h"
 #include "narrowcast/pack/simd_target.h"
 #include "packed_numbers.pb.h"
 #include "race.h"
@@ -233,6 +233,27 @@ void corners() {
   corner<double>(parse_format("mxfp4"));
 }
 
+void bare() {
+  print_heading("Existing cores' layouts of ap_fixed<12,4>, from and to float32 in rows of 63");
+  Arrays<float> arrays(kSmall);
+  fill_with_normals(arrays);
+  const Format format = Format::fixed(12, 4, true);
+  const ArrayRef values(arrays.values.data(), DType::kFloat32, {kSmall / 63, 63});
+  const MutableArrayRef back(arrays.back.data(), DType::kFloat32, values.count());
+  for (const auto& [name, layout] :
+       {std::pair<const char*, BareLayout>{"lanes of 16 bits", {.lane_bits = 16}},
+        {"words of 512 bits", {.word_bits = 512}},
+        {"rows of whole bytes", {.row_bits = 8}}}) {
+    const auto write = [&] { pack_bare(values, format, layout, arrays.payload); };
+    const auto read = [&] { unpack_bare(arrays.payload, format, values.shape, layout, back); };
+    write();
+    read();
+    require(std::ranges::equal(pack(values, format).unpack<float>(), arrays.back.first(back.count)),
+            name);
+    print_row(name, kSmall, race({[&] { arrays.copy(); }, write, read}), 0, 0);
+  }
+}
+
 }  // namespace
 }  // namespace narrowcast::bench
 
@@ -253,6 +274,7 @@ int main(int argc, char** argv) try {
   if (parts.empty() || parts.contains("varint")) bench::varint();
   if (parts.empty() || parts.contains("convert")) bench::convert();
   if (parts.empty() || parts.contains("corners")) bench::corners();
+  if (parts.empty() || parts.contains("bare")) bench::bare();
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n", error.what());
   return 1;

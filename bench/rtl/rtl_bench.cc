@@ -13,6 +13,7 @@
 #include "narrowcast/link/fields.h"
 #include "narrowcast/link/parts.h"
 #include "narrowcast/link/rtl/simulation.h"
+#include "narrowcast/pack/varint.h"
 #include "narrowcast/schema/schema.h"
 #include "narrowcast/wire/hardware/design.h"
 #include "narrowcast/wire/record.h"
@@ -172,7 +173,8 @@ class Experiments {
       text += name + question;
     }
     for (Message* message : {&records, &columns}) {
-      message->set_records(message->field("numbers"), pack_records(numbers[0].layout(), numbers));
+      message->set_records(message->field("numbers"),
+                           pack_records(numbers[0].layout(), numbers, kRows));
     }
     columns.set_values(columns.field("lengths"), lengths);
     columns.set_text(columns.field("text"), text);

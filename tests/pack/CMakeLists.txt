@@ -1,5 +1,5 @@
 narrowcast_test(pack
-  SOURCES array_test.cc codec_test.cc records_test.cc scale_test.cc varint_test.cc
+  SOURCES array_test.cc bare_layout_test.cc codec_test.cc records_test.cc scale_test.cc varint_test.cc
   USES test_backends)
 
 if(NARROWCAST_HAS_CUDA)
