@@ -17,6 +17,19 @@ class SchemaTest(ProgramTest):
         Path("x.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
         self.run_ncast(f"pack x.jsonl {TILE} -o x.ncast")
 
+    def test_json_name_carries_any_name(self):
+        Path("x.proto").write_text("""syntax = "proto3";
+            message M {
+              repeated int8 a = 1;
+              repeated int8 b = 2 [json_name = "a.0 é"];
+              repeated int8 snake_case = 3;
+            }""")
+        arrays = {name: np.array([i], "i1") for i, name in enumerate(["a", "a.0 é", "snake_case"])}
+        np.savez("x.npz", **arrays)
+        self.run_ncast("pack x.npz --schema x.proto -o x.ncast")
+        self.run_ncast("unpack x.ncast -o y.npz")
+        self.assertEqual(dict(np.load("y.npz")), arrays)
+
     def test_arrays_go_to_fields_by_name_and_back(self):
         arrays = {
             "name": np.array("Zürich 🏔"),

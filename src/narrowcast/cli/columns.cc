@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "narrowcast/io/text_array.h"
+#include "narrowcast/wire/array_name.h"
 #include "narrowcast/wire/codec/text.h"
 
 namespace narrowcast::cli {
@@ -61,7 +62,7 @@ void Columns::add_message(const Message& message, const std::string& prefix,
     left_out_.insert(prefix + "(unknown)");
   for (const Field& field : message.layout().fields) {
     if (field.label == Label::kOptional && !message.has(field)) continue;
-    const std::string name = prefix + std::string(field.name);
+    const std::string name = prefix + std::string(array_name(field));
     path.push_back(field.number);
     if (field.type == FieldType::kMessage && !field.is_repeated()) {
       add_message(*message.message(field), name + ".", path);

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "narrowcast/io/text_array.h"
+#include "narrowcast/wire/array_name.h"
 
 namespace narrowcast::cli {
 namespace {
@@ -80,7 +81,12 @@ std::string field_for_unnamed(const Layout& layout, const std::string& stem) {
     if (field.has_pieces() || (field.is_repeated() && field.is_number()))
       names.push_back(field.name);
   }
-  if (layout.find(stem) != nullptr) return stem;
+  // A structured array's columns may be fields by themselves.
+  const auto is_column = [&](const Field& field) {
+    return array_name(field).starts_with(stem + ".");
+  };
+  if (find_array_field(layout, stem) != nullptr || std::ranges::any_of(layout.fields, is_column))
+    return stem;
   if (names.size() == 1) return std::string(names[0]);
   throw UsageError(
       fmt::format("name the array's field with --field; {} has {} that take arrays: {}",
@@ -93,9 +99,13 @@ std::optional<Cost> RecordBuilder::add(const std::string& name, const io::Array&
   Message* owner = &record_;
   const Field* field = nullptr;
   for (size_t start = 0; start <= name.size();) {
-    const size_t end = std::min(name.find('.', start), name.size());
     if (field != nullptr) owner = &owner->mutable_message(*field);
-    field = &owner->field(std::string_view(name).substr(start, end - start));
+    const std::string_view rest = std::string_view(name).substr(start);
+    const std::string_view part =
+        find_array_field(owner->layout(), rest) != nullptr ? rest : rest.substr(0, rest.find('.'));
+    const size_t end = start + part.size();
+    field = find_array_field(owner->layout(), part);
+    if (field == nullptr) field = &owner->field(part);  // which throws, listing the fields
     require_oneof_free(*owner, *field);
     if (field->is_records()) {
       add_column(*owner, *field, name, end, array);
