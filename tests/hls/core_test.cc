@@ -108,7 +108,8 @@ class Core : public testing::Test {
     question.set_records(question.field("hits"), pack_records(hit_type, hits, count));
     answer.set_values(answer.field("products"), products);
     answer.set_records(answer.field("hits"), pack_records(hit_type, mirrored, count));
-    answer.set_number(answer.field("total"), total);
+    Message& sum = answer.mutable_message(answer.field("sum"));
+    sum.set_number(sum.field("total"), total);
     return {question, answer};
   }
 

@@ -17,7 +17,8 @@ bool probe_kernel(nc_ports::in_gain::Stream& in_gain, nc_ports::in_name::Stream&
                   nc_ports::in_parts_size::Stream& in_parts_size,
                   nc_ports::out_name::Stream& out_name,
                   nc_ports::out_products::Stream& out_products,
-                  nc_ports::out_hits::Stream& out_hits, nc_ports::out_total::Stream& out_total) {
+                  nc_ports::out_hits::Stream& out_hits, nc_ports::out_sum::Stream& out_sum,
+                  nc_ports::out_sum_total::Stream& out_sum_total) {
   const nc_ports::in_gain gain = in_gain.read();
   if (!gain.has(0)) return false;
 
@@ -57,7 +58,8 @@ bool probe_kernel(nc_ports::in_gain::Stream& in_gain, nc_ports::in_name::Stream&
     part = in_parts.read();
     if (part.has(0)) total += nc_ports::in_parts_size(in_parts_size.read()).get(0);
   }
-  out_total.write(nc_ports::out_total::only(total));
+  out_sum.write(nc_ports::out_sum::only(0));
+  out_sum_total.write(nc_ports::out_sum_total::only(total));
   return true;
 }
 

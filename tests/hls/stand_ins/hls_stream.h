@@ -1,4 +1,4 @@
-// The open headers have no hls::stream. This one is strict, and can clock a model while it waits.
+// An hls::stream that never gives a made-up item, and can clock a model while it waits.
 #pragma once
 
 #include <deque>

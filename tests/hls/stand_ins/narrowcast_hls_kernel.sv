@@ -43,7 +43,8 @@ module narrowcast_hls_kernel (
     `PORT(output, input, out_name, 24, 4),
     `PORT(output, input, out_products, 56, 4),
     `PORT(output, input, out_hits, 56, 3),
-    `PORT(output, input, out_total, 32, 2)
+    `PORT(output, input, out_sum, 8, 2),
+    `PORT(output, input, out_sum_total, 32, 2)
 );
   import "DPI-C" function bit kernel_has_room(input int port);
   import "DPI-C" function void kernel_give(input int port, input longint data, input int user,
@@ -62,7 +63,8 @@ module narrowcast_hls_kernel (
   `OUTPUT(7, out_name)
   `OUTPUT(8, out_products)
   `OUTPUT(9, out_hits)
-  `OUTPUT(10, out_total)
+  `OUTPUT(10, out_sum)
+  `OUTPUT(11, out_sum_total)
 
   assign {ap_idle, ap_ready} = {1'b0, ap_done};
   always_ff @(posedge ap_clk) begin

@@ -40,6 +40,8 @@ std::vector<HardwareStream> own_streams(HardwareField field) {
   return hardware_streams({field});
 }
 
+bool has_inner_fields(const HardwareField& field) { return !field.fields.empty(); }
+
 // The ports of one direction.
 class Side {
  public:
@@ -138,10 +140,13 @@ class KernelPrinter {
       for (const HardwareStream& stream : side->streams)
         pragmas += fmt::format("#pragma HLS INTERFACE axis port={}\n", side->kernel_port(stream));
     }
-    std::string ends;
-    for (const HardwareField& field : outputs_.fields) {
-      for (const HardwareStream& stream : own_streams(field))
-        ends += fmt::format("  {0}.write(nc_ports::{0}::end());\n", outputs_.kernel_port(stream));
+    std::string ends = empty_packets(outputs_.fields, "  ");
+    if (std::ranges::any_of(outputs_.fields, has_inner_fields)) {
+      ends =
+          "  // Vitis HLS learns a port's direction from its use, so each needs a write that "
+          "stays.\n"
+          "  volatile bool gives_nested = false;\n" +
+          ends;
     }
     return fmt::format(
         R"(// Your kernel: ncast writes this file only if it is missing. As it stands, it drops its input and
@@ -197,6 +202,26 @@ class KernelPrinter {
       }
     }
     return fmt::format("extern \"C\" bool narrowcast_hls_kernel({})", fmt::join(parameters, ","));
+  }
+
+  std::string empty_packets(const std::vector<HardwareField>& fields,
+                            const std::string& indent) const {
+    std::string text;
+    const auto write = [&](const HardwareStream& stream, std::string_view beat) {
+      return fmt::format("{0}{1}.write(nc_ports::{1}::{2});\n", indent,
+                         outputs_.kernel_port(stream), beat);
+    };
+    for (const HardwareField& field : fields) {
+      if (has_inner_fields(field)) {
+        text +=
+            fmt::format("{0}if (gives_nested) {{\n  {1}{2}{0}}} else {{\n  {3}{0}}}\n", indent,
+                        write(field.values, "only(0)"), empty_packets(field.fields, indent + "  "),
+                        write(field.values, "end()"));
+        continue;
+      }
+      for (const HardwareStream& stream : own_streams(field)) text += write(stream, "end()");
+    }
+    return text;
   }
 
   // "from_heights" reads "in_heights".
