@@ -30,7 +30,7 @@ class BadArrayFileTest(ProgramTest):
         good = npy_bytes(np.arange(4, dtype="i2"))
         header = "{'descr': '<i2', 'fortran_order': False, 'shape': %s}"
         for data, *phrases in [
-            (b"", "neither"),
+            (b"", "not a .npy"),
             (good[:40], "byte 40", "cut off"),
             (good[:-1], "byte 135", "takes 8 bytes"),
             (good + good, "byte 136", "more follows"),

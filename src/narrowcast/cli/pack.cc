@@ -9,6 +9,7 @@
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/cli/record_builder.h"
 #include "narrowcast/io/array_file.h"
+#include "narrowcast/io/safetensors.h"
 #include "narrowcast/io/structured.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/schema/json/json.h"
@@ -150,18 +151,26 @@ class PackCommand : public Command {
     return layout;
   }
 
+  UsageError says_own_type() const {
+    return UsageError("--dtype is for raw input, and " + input_path_ + " says its own type");
+  }
+
   void pack_input(const std::optional<io::RawLayout>& raw) {
     const Bytes bytes = input_.bytes();
     const bool is_array_file = io::is_array_file(bytes);
-    if (raw && is_array_file && extension_of(input_path_) != "raw") {
-      throw UsageError("--dtype is for raw input, and " + input_path_ + " says its own type");
+    const std::string extension = extension_of(input_path_);
+    const bool is_raw = raw && (!is_array_file || extension == "raw");
+    if (is_raw) return pack_arrays({io::raw_array(input_, *raw)});
+    if (raw && (raw->extents || !raw->type.is_beyond_numpy() || io::is_safetensors(bytes))) {
+      throw says_own_type();
     }
-    if (raw) return pack_arrays({io::raw_array(input_, *raw)});
-    if (is_array_file || extension_of(input_path_).starts_with("np")) {
-      return pack_arrays(io::list_arrays(input_));
+    if (is_array_file || extension.starts_with("np") || extension == "safetensors") {
+      io::ReadOptions options;
+      if (raw) options.opaque_type = raw->type;
+      return pack_arrays(io::list_arrays(input_, options));
     }
     if (is_ncast(bytes)) throw Error("the file is packed already; unpack it first");
-    if (extension_of(input_path_) == "pb") return pack_message();
+    if (extension == "pb") return pack_message();
     if (looks_like_json(input_path_, bytes)) {
       return message_type_ ? pack_json_messages() : pack_json_arrays();
     }
@@ -229,6 +238,10 @@ class PackCommand : public Command {
     };
     for (const io::ArrayEntry& entry : entries) {
       const io::Array array = read(entry);
+      if (!dtype_.empty() && !array.widened_from && entries.size() == 1 &&
+          to_string(array.type()) != dtype_) {
+        throw says_own_type();
+      }
       if (array.fields.empty() && array.kind == io::ItemType::Kind::kStructured) {
         throw Error("the structured array has no fields").in_field(entry.name);
       }

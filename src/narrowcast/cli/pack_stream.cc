@@ -73,6 +73,9 @@ class PackStream {
   }
 
   io::ItemType unpacked_type(const Loss& loss) const {
+    if (source_.widened_from && loss.max_error == 0) {
+      return {DType::kUint8, io::ItemType::Kind::kNumber, source_.widened_from};
+    }
     io::ItemType type = source_.type();
     if (!fits_source_) type.dtype = natural_dtype(packer_.format());
     const bool keeps_kind = type.kind == io::ItemType::Kind::kBool

@@ -7,13 +7,15 @@
 #include "narrowcast/cli/columns.h"
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/io/array_file.h"
+#include "narrowcast/io/safetensors.h"
 #include "narrowcast/io/structured.h"
 #include "narrowcast/schema/json/json.h"
 
 namespace narrowcast::cli {
 namespace {
 
-const std::vector<std::string> kOutputFormats = {"npy", "npz", "raw", "json", "jsonl", "pb"};
+const std::vector<std::string> kOutputFormats = {"npy",  "npz",   "safetensors", "raw",
+                                                 "json", "jsonl", "pb"};
 
 class UnpackCommand : public Command {
  public:
@@ -85,12 +87,16 @@ class UnpackCommand : public Command {
   }
 
   void write(const std::string& format) {
-    stream_options_.allows_bfloat16 = format == "raw";
+    if (format == "raw") stream_options_.allows = [](const io::ItemType&) { return true; };
+    if (format == "safetensors") {
+      stream_options_.allows = io::safetensors_has;
+      return write_arrays(io::ArrayFormat::kSafetensors);
+    }
     if (format == "npy") return write_arrays(io::ArrayFormat::kNpy);
     if (format == "npz") return write_arrays(io::ArrayFormat::kNpz);
     if (format == "raw") return write_arrays(io::ArrayFormat::kRaw);
 
-    if (!dtype_.empty()) throw UsageError("--dtype is for .npy, .npz and raw output");
+    if (!dtype_.empty()) throw UsageError("--dtype is for .npy, .npz, .safetensors and raw output");
     const bool as_records = has_records() && (fields_.empty() || arrays_.empty());
     if (as_records && !fields_.empty()) {
       throw UsageError("--field takes a record's fields to .npy, .npz or raw output only");
@@ -108,7 +114,7 @@ class UnpackCommand : public Command {
 
   void write_arrays(io::ArrayFormat format) {
     std::vector<io::ArrayStream> streams;
-    if (has_records()) streams = record_streams(/*takes_one=*/format != io::ArrayFormat::kNpz);
+    if (has_records()) streams = record_streams(format);
     require_fields_found();
     for (const InputArray& array : arrays_) {
       streams.push_back(unpack_stream(array, input_->file(), stream_options_));
@@ -118,12 +124,19 @@ class UnpackCommand : public Command {
     file.commit();
   }
 
-  std::vector<io::ArrayStream> record_streams(bool takes_one) {
+  std::vector<io::ArrayStream> record_streams(io::ArrayFormat format) {
+    const bool takes_one = format == io::ArrayFormat::kNpy || format == io::ArrayFormat::kRaw;
     Columns columns(input_->file(), *input_->message_type()->layout, record_count(),
                     stream_options_, [&](const std::string& name) { return wants(name); });
     for_each_record([&](const FileRecord& record) { columns.add(record); });
     std::vector<Columns::Stream> streams = columns.finish();
     std::set<std::string> left_out = columns.left_out();
+    std::erase_if(streams, [&](const Columns::Stream& stream) {
+      if (format != io::ArrayFormat::kSafetensors || stream.type.kind != io::ItemType::Kind::kText)
+        return false;
+      left_out.insert(stream.name);
+      return true;
+    });
 
     // Where there is room for one array and only one has values, there is no doubt.
     const auto is_filled = [](const Columns::Stream& stream) {

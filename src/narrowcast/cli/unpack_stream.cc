@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "narrowcast/pack/pack.h"
 #include "narrowcast/wire/file/ranges.h"
 
 namespace narrowcast::cli {
@@ -27,8 +28,8 @@ io::ItemType choose_type(const InputArray& array, const StreamOptions& options) 
   const std::optional<io::ItemType> noted = noted_type(array);
   if (!options.type) {
     const io::ItemType type = noted.value_or(io::ItemType{natural_dtype(array.values.format())});
-    const bool widens = type.dtype == DType::kBfloat16 && !options.allows_bfloat16;
-    return widens ? io::ItemType{DType::kFloat32} : type;
+    if (!type.is_beyond_numpy() || options.allows(type)) return type;
+    return {type.narrow ? natural_dtype(*type.narrow) : DType::kFloat32};
   }
   if (options.type->kind == Kind::kComplex && !has_pairs(array.values.shape())) {
     throw Error(fmt::format("complex numbers need a last axis of 2, and the shape is {}",
@@ -54,7 +55,8 @@ class Unpacker {
       return {};
     }
     try {
-      range.unpack({chunk_.data(), type_.dtype, range.count()}, options_.unpack);
+      const MutableArrayRef out(chunk_.data(), type_.dtype, range.count());
+      type_.narrow ? convert_to_codes(range, out) : range.unpack(out, options_.unpack);
       if (type_.kind == Kind::kBool) require_truths();
     } catch (Error& error) {
       array_.place(error, range, first, file_);
@@ -71,6 +73,17 @@ class Unpacker {
   } catch (const Error&) {
     array_.checked(file_);  // which knows the cause and the place
     throw;
+  }
+
+  void convert_to_codes(const PackedView& range, const MutableArrayRef& out) const {
+    const auto [overflow, threads] = options_.unpack;
+    if (range.format() == type_.narrow) return range.unpack_codes(out, threads);
+    const DType dtype = natural_dtype(range.format());
+    const auto values = allocate_bytes(range.count() * size_of(dtype));
+    range.unpack({values.get(), dtype, range.count()}, options_.unpack);
+    pack({values.get(), dtype, range.count()}, *type_.narrow,
+         {.overflow = overflow, .threads = threads})
+        .unpack_codes(out, threads);
   }
 
   void require_truths() const {

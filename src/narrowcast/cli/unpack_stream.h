@@ -11,7 +11,8 @@ namespace narrowcast::cli {
 
 struct StreamOptions {
   std::optional<io::ItemType> type;  // else the one that the file notes, else the natural one
-  bool allows_bfloat16 = false;
+  // Whether the output has a type that NumPy lacks. If not, the values are widened.
+  std::function<bool(const io::ItemType&)> allows = [](const io::ItemType&) { return false; };
   UnpackOptions unpack;
   std::function<void(uint64_t packed_bytes)> on_progress;
 };

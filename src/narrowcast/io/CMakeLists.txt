@@ -3,7 +3,8 @@ find_path(LIBZIP_INCLUDE_DIR zip.h REQUIRED)
 find_library(LIBZIP_LIBRARY zip REQUIRED)
 
 narrowcast_layer(io
-  SOURCES array.cc array_file.cc npy.cc npz.cc stored_array.cc structured.cc text_array.cc
+  SOURCES array.cc array_file.cc npy.cc npz.cc safetensors.cc stored_array.cc structured.cc
+    text_array.cc
   USES narrowcast::wire
-  PRIVATE fmt::fmt ${LIBZIP_LIBRARY})
+  PRIVATE narrowcast::schema fmt::fmt ${LIBZIP_LIBRARY})
 target_include_directories(narrowcast_io SYSTEM PRIVATE ${LIBZIP_INCLUDE_DIR})

@@ -2,11 +2,39 @@
 
 #include <fmt/core.h>
 
+#include "narrowcast/number/named_formats.h"
+#include "narrowcast/number/text.h"
+
 namespace narrowcast::io {
+namespace {
 
 using Kind = ItemType::Kind;
 
-std::string to_string(ItemType type) {
+// Those of ml_dtypes' types that a schema spells in another way.
+constexpr NamedFormat kOtherNames[] = {
+    {"float8_e4m3", Format::floating(4, 3)}, {"float8_e3m4", Format::floating(3, 4)},
+    {"int4", Format::integer(4, true)},      {"uint4", Format::integer(4, false)},
+    {"int2", Format::integer(2, true)},      {"uint2", Format::integer(2, false)},
+};
+
+std::optional<Format> find_narrow(std::string_view name) {
+  for (const NamedFormat& known : kOtherNames) {
+    if (known.name == name) return known.format;
+  }
+  for (const NamedFormat& known : kNamedFormats) {
+    if (known.name == name && name.starts_with("float") && known.format.width <= 8)
+      return known.format;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::string to_string(const ItemType& type) {
+  for (const NamedFormat& known : kOtherNames) {
+    if (known.format == type.narrow) return std::string(known.name);
+  }
+  if (type.narrow) return to_string(*type.narrow);
   switch (type.kind) {
     case Kind::kBool: return "bool";
     case Kind::kComplex: return fmt::format("complex{}", 16 * size_of(type.dtype));
@@ -20,10 +48,12 @@ ItemType parse_item_type(std::string_view name) {
   if (name == "bool") return {DType::kUint8, Kind::kBool};
   if (name == "complex64") return {DType::kFloat32, Kind::kComplex};
   if (name == "complex128") return {DType::kFloat64, Kind::kComplex};
+  if (const auto narrow = find_narrow(name)) return {DType::kUint8, Kind::kNumber, narrow};
   try {
     return {parse_dtype(name)};
   } catch (const Error& error) {
-    throw Error(error.cause() + ", bool, complex64, complex128");
+    throw Error(error.cause() +
+                ", bool, complex64, complex128, or ml_dtypes' such as float8_e4m3fn");
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -23,13 +24,16 @@ struct ItemType {
 
   DType dtype = DType::kFloat32;
   Kind kind = Kind::kNumber;
+  std::optional<Format> narrow;  // if set, each item is a code of this, such as float8_e5m2
 
   bool has_own_axis() const { return kind >= Kind::kComplex; }
+  bool is_beyond_numpy() const { return narrow || dtype == DType::kBfloat16; }
   bool operator==(const ItemType&) const = default;
 };
 
-// NumPy's names: those of DType, "bool", "complex64" and "complex128". Text is "str".
-std::string to_string(ItemType type);
+// NumPy's names: those of DType, "bool", "complex64" and "complex128". Text is "str". Narrow
+// types of up to 8 bits, one to a byte, have ml_dtypes' names.
+std::string to_string(const ItemType& type);
 ItemType parse_item_type(std::string_view name);
 
 // One field of a structured item.
@@ -48,7 +52,8 @@ struct Array {
   ArrayRef values;
   ItemType::Kind kind = ItemType::Kind::kNumber;
   Mapping storage;
-  std::vector<ItemField> fields;  // if it is structured
+  std::vector<ItemField> fields;       // if it is structured
+  std::optional<Format> widened_from;  // the file's type, if it is none of DType
 
   ItemType type() const { return {values.dtype, kind}; }
 };
@@ -64,6 +69,10 @@ struct ArrayStream {
   // The next values, which last until the call after; nothing at the end.
   std::function<Bytes()> next;
   std::vector<ItemField> fields;  // if it is structured: little-endian, with no gaps
+
+  std::span<const uint64_t> item_extents() const {
+    return shape.extents().first(shape.rank() - (type.has_own_axis() ? 1 : 0));
+  }
 };
 
 }  // namespace narrowcast::io

@@ -7,6 +7,7 @@
 
 #include "narrowcast/io/npy.h"
 #include "narrowcast/io/npz.h"
+#include "narrowcast/io/safetensors.h"
 #include "narrowcast/io/stored_array.h"
 
 namespace narrowcast::io {
@@ -41,15 +42,17 @@ std::vector<uint64_t> raw_extents(const RawLayout& layout, uint64_t items) {
 
 }  // namespace
 
-bool is_array_file(Bytes bytes) { return is_npy(bytes) || is_npz(bytes); }
+bool is_array_file(Bytes bytes) { return is_npy(bytes) || is_npz(bytes) || is_safetensors(bytes); }
 
-std::vector<ArrayEntry> list_arrays(const Mapping& file) {
-  if (is_npz(file.bytes())) return list_npz(file);
+std::vector<ArrayEntry> list_arrays(const Mapping& file, const ReadOptions& options) {
+  if (is_npz(file.bytes())) return list_npz(file, options.opaque_type);
+  if (is_safetensors(file.bytes())) return list_safetensors(file);
   if (is_npy(file.bytes())) {
-    return {{"", file.bytes().size(),
-             [file](const ReadProgress& progress) { return read_npy(file, progress); }}};
+    return {{"", file.bytes().size(), [file, options](const ReadProgress& progress) {
+               return read_npy(file, options.opaque_type, progress);
+             }}};
   }
-  throw Error("this is neither a .npy nor a .npz file");
+  throw Error("this is not a .npy, .npz or .safetensors file");
 }
 
 ArrayEntry raw_array(const Mapping& file, const RawLayout& layout) {
@@ -87,12 +90,17 @@ Array read_array(const std::string& path, std::string_view name) {
 
 void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file) {
   if (format == ArrayFormat::kNpz) return write_npz(arrays, file);
+  if (format == ArrayFormat::kSafetensors) return write_safetensors(arrays, {}, file);
   if (arrays.size() != 1) {
     throw Error(fmt::format("{} takes one array, and there are {} ({}); choose one, or write .npz",
                             file.path(), arrays.size(), list_names(arrays)));
   }
   const ArrayStream& array = arrays[0];
   if (format == ArrayFormat::kNpy) file.write(bytes_of(npy_header(array)));
+  write_values(array, file);
+}
+
+void write_values(const ArrayStream& array, OutputFile& file) {
   for (Bytes values = array.next(); !values.empty(); values = array.next()) file.write(values);
 }
 

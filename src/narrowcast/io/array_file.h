@@ -1,4 +1,4 @@
-// Users' array files: .npy, .npz and raw values, in and out.
+// Users' array files: .npy, .npz, .safetensors and raw values, in and out.
 //
 //   const io::Array terrain = io::read_array("jacksboro_fault_dem.npz", "elevation");
 //   const PackedArray packed = pack(terrain.values, parse_format("ap_uint<11>"));
@@ -32,20 +32,26 @@ struct RawLayout {
   std::optional<std::vector<int64_t>> extents;  // one may be -1, for "as many as there are"
 };
 
+struct ReadOptions {
+  // For arrays of ml_dtypes' types, of which a .npy header has only the size.
+  std::optional<ItemType> opaque_type;
+};
+
 // Whether `bytes` begin as a file does that describes its arrays.
 bool is_array_file(Bytes bytes);
 
 // The arrays of `file`, in its order. Errors name the array and the byte, but not the file.
-std::vector<ArrayEntry> list_arrays(const Mapping& file);
+std::vector<ArrayEntry> list_arrays(const Mapping& file, const ReadOptions& options = {});
 ArrayEntry raw_array(const Mapping& file, const RawLayout& layout);
 
 // The array called `name`, or without a name the only one. Throws Error, listing the names.
 const ArrayEntry& find_array(std::span<const ArrayEntry> entries, std::string_view name);
 Array read_array(const std::string& path, std::string_view name = {});
 
-enum class ArrayFormat : uint8_t { kNpy, kNpz, kRaw };
+enum class ArrayFormat : uint8_t { kNpy, kNpz, kSafetensors, kRaw };
 
-// Only .npz takes other than one array. The caller commits the file.
+// .npy and raw output take one array. The caller commits the file.
 void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file);
+void write_values(const ArrayStream& array, OutputFile& file);
 
 }  // namespace narrowcast::io

@@ -43,6 +43,12 @@ constexpr TypeCode kTypeCodes[] = {
     {"S", {DType::kUint8, Kind::kText}},
 };
 
+// NumPy saves ml_dtypes' types as bytes with no meaning, or as a float of one byte.
+bool is_opaque(std::string_view descr) {
+  if (descr.find_first_of("<>|=") == 0) descr.remove_prefix(1);
+  return descr == "V1" || descr == "V2" || descr == "f1";
+}
+
 void set_type(std::string_view descr, StoredArray& array) {
   std::string_view code = descr;
   array.big_endian = code.starts_with('>');
@@ -72,6 +78,9 @@ class HeaderParser {
  public:
   HeaderParser(std::string_view header, size_t start) : text_(header), at_(start) {}
 
+  // Of an opaque type, the array has only the size.
+  bool found_opaque() const { return found_opaque_; }
+
   StoredArray parse() {
     StoredArray array;
     unsigned seen = 0;
@@ -81,13 +90,17 @@ class HeaderParser {
       expect(":");
       if (key == "descr") {
         array.fields.clear();  // the key may come twice
+        found_opaque_ = false;
         if (take("[")) {
           array.type = {DType::kUint8, Kind::kStructured};
           array.item_length = 0;
           array.big_endian = false;
           add_fields("", 1, array);
         } else {
-          set_type(string(), array);
+          std::string descr(string());
+          found_opaque_ = is_opaque(descr);
+          if (found_opaque_) descr[descr.size() - 2] = 'u';
+          set_type(descr, array);
         }
         seen |= 1;
       } else if (key == "fortran_order") {
@@ -182,11 +195,13 @@ class HeaderParser {
 
   std::string_view text_;
   size_t at_;
+  bool found_opaque_ = false;
 };
 
 struct Header {
   StoredArray array;
   size_t size = 0;
+  bool is_opaque = false;
 };
 
 Header read_header(Bytes bytes) {
@@ -207,15 +222,27 @@ Header read_header(Bytes bytes) {
   if (size > kMaxNpyHeaderBytes)
     throw Error("the .npy header is over 1 MiB").at_byte(kLengthOffset);
   require(size);
-  return {HeaderParser(text_of(bytes.first(size)), start).parse(), size};
+  HeaderParser parser(text_of(bytes.first(size)), start);
+  return {parser.parse(), size, parser.found_opaque()};
+}
+
+ItemType named_type(DType sized, const std::optional<ItemType>& given) {
+  const bool is_wide = size_of(sized) == 2;
+  if (given && (is_wide ? given->dtype == DType::kBfloat16 : given->narrow.has_value()))
+    return *given;
+  throw Error(
+      fmt::format("the file says only that a value has {}, as NumPy does for ml_dtypes' types; "
+                  "name the type, as in --dtype {}",
+                  is_wide ? "2 bytes" : "1 byte", is_wide ? "bfloat16" : "float8_e4m3fn"));
 }
 
 // "'<f4'". `length` is in numbers.
-std::string quoted_descr(ItemType type, uint64_t length) {
+std::string quoted_descr(const ItemType& type, uint64_t length) {
   const auto* known = std::find_if(std::begin(kTypeCodes), std::end(kTypeCodes),
                                    [&](const TypeCode& entry) { return entry.type == type; });
   if (known == std::end(kTypeCodes)) {
-    throw Error(fmt::format("NumPy has no {}; write float32, or raw values", to_string(type)));
+    throw Error(
+        fmt::format("NumPy has no {}; write float32, .safetensors or raw values", to_string(type)));
   }
   return fmt::format("'{}{}{}'", size_of(type.dtype) == 1 ? '|' : '<', known->code,
                      type.kind == Kind::kText ? std::to_string(length) : "");
@@ -245,8 +272,10 @@ uint64_t declared_npy_size(Bytes start) {
   return header.size + header.array.size_bytes();
 }
 
-Array read_npy(const Mapping& file, const ReadProgress& progress) {
-  const Header header = read_header(file.bytes());
+Array read_npy(const Mapping& file, const std::optional<ItemType>& opaque,
+               const ReadProgress& progress) {
+  Header header = read_header(file.bytes());
+  if (header.is_opaque) header.array.type = named_type(header.array.type.dtype, opaque);
   const Bytes data = file.bytes().subspan(header.size);
   const uint64_t needed = header.array.size_bytes();
   if (data.size() != needed) {
@@ -261,8 +290,7 @@ Array read_npy(const Mapping& file, const ReadProgress& progress) {
 }
 
 std::string npy_header(const ArrayStream& array) {
-  const auto extents =
-      array.shape.extents().first(array.shape.rank() - (array.type.has_own_axis() ? 1 : 0));
+  const auto extents = array.item_extents();
   std::string text =
       fmt::format("{{'descr': {}, 'fortran_order': False, 'shape': ({}{}), }}", descr_of(array),
                   fmt::join(extents, ", "), extents.size() == 1 ? "," : "");

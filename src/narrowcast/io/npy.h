@@ -9,7 +9,9 @@ namespace narrowcast::io {
 
 bool is_npy(Bytes bytes);
 
-Array read_npy(const Mapping& file, const ReadProgress& progress);
+// `opaque` is as ReadOptions::opaque_type.
+Array read_npy(const Mapping& file, const std::optional<ItemType>& opaque,
+               const ReadProgress& progress);
 
 // The size of the whole file, by its header. `start` has the first kMaxNpyHeaderBytes, or all.
 inline constexpr size_t kMaxNpyHeaderBytes = size_t{1} << 20;

@@ -37,7 +37,8 @@ Archive open_archive(const Mapping& file) {
 }
 
 // The header is checked before the rest is inflated, and nothing is kept past the declared size.
-Array read_member(zip_t* archive, const zip_stat_t& entry, const ReadProgress& progress) {
+Array read_member(zip_t* archive, const zip_stat_t& entry, const std::optional<ItemType>& opaque,
+                  const ReadProgress& progress) {
   const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> member(
       zip_fopen_index(archive, entry.index, 0), zip_fclose);
   if (!member) throw Error(fmt::format("cannot read the array: {}", zip_strerror(archive)));
@@ -62,7 +63,7 @@ Array read_member(zip_t* archive, const zip_stat_t& entry, const ReadProgress& p
     spool.append(bytes);
     progress(bytes.size());
   }
-  return read_npy(std::move(spool).finish(), progress);
+  return read_npy(std::move(spool).finish(), opaque, progress);
 }
 
 // libzip's way to read and write: a callback that takes commands. Exceptions wait outside it.
@@ -179,7 +180,7 @@ bool is_npz(Bytes bytes) {
   return text_of(bytes).starts_with(kFirstMember) || text_of(bytes).starts_with(kEndRecord);
 }
 
-std::vector<ArrayEntry> list_npz(const Mapping& file) {
+std::vector<ArrayEntry> list_npz(const Mapping& file, const std::optional<ItemType>& opaque) {
   const Archive archive = open_archive(file);
   std::vector<ArrayEntry> entries;
   std::set<std::string_view> names;
@@ -191,15 +192,15 @@ std::vector<ArrayEntry> list_npz(const Mapping& file) {
     if (name.ends_with('/') || name.starts_with("__MACOSX/")) continue;
     if (name.ends_with(kSuffix)) name.remove_suffix(kSuffix.size());
     if (!names.insert(name).second) throw Error("two arrays have this name").in_field(name);
-    entries.push_back(
-        {std::string(name), entry.size, [archive, entry, name](const ReadProgress& progress) {
-           try {
-             return read_member(archive.get(), entry, progress);
-           } catch (Error& error) {
-             error.in_field(name);
-             throw;
-           }
-         }});
+    entries.push_back({std::string(name), entry.size,
+                       [archive, entry, name, opaque](const ReadProgress& progress) {
+                         try {
+                           return read_member(archive.get(), entry, opaque, progress);
+                         } catch (Error& error) {
+                           error.in_field(name);
+                           throw;
+                         }
+                       }});
   }
   return entries;
 }

@@ -1,10 +1,13 @@
 #include "narrowcast/io/stored_array.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstring>
 #include <mutex>
 
+#include "narrowcast/pack/packed_array.h"
 #include "narrowcast/pack/threads.h"
 
 namespace narrowcast::io {
@@ -142,6 +145,49 @@ bool has_odd_truths(Bytes bools) {
   return all > std::byte{1};
 }
 
+// ml_dtypes gives each code a byte. The bits above it are zero, or copies of an integer's sign.
+PackedArray without_spare_bits(Bytes items, const ItemType& type) {
+  const Format& format = *type.narrow;
+  std::vector<uint8_t> codes(items.size());
+  for (size_t i = 0; i < items.size(); ++i) {
+    const auto item = static_cast<uint8_t>(items[i]);
+    const bool is_extended = format.is_linear() && format.is_signed &&
+                             static_cast<int8_t>(item) >> (format.width - 1) == -1;
+    if (item >> format.width != 0 && !is_extended) {
+      throw Error(fmt::format("the byte {:#04x} is no {}", item, to_string(type))).at_index(i);
+    }
+    codes[i] = item & low_mask(format.width);
+  }
+  return PackedArray::from_codes(codes, format);
+}
+
+void widen(const StoredArray& stored, Array& array, const ReadProgress& progress) {
+  const Format& format = *stored.type.narrow;
+  const DType dtype = format.is_linear() ? natural_dtype(format) : DType::kBfloat16;
+  const int item_bits = stored.is_dense ? format.width : 8;
+  Spool spool;
+  std::vector<std::byte> chunk;
+  for (uint64_t first = 0; first < array.values.count(); first += kChunkBytes) try {
+      const uint64_t count = std::min<uint64_t>(kChunkBytes, array.values.count() - first);
+      const Bytes part(array.values.bytes_at(dense_bytes(first, item_bits)),
+                       dense_bytes(count, item_bits));
+      const PackedArray codes = item_bits == format.width
+                                    ? PackedArray({format, count, {.payload = part}}, nullptr)
+                                    : without_spare_bits(part, stored.type);
+      chunk.resize(count * size_of(dtype));
+      codes.unpack({chunk.data(), dtype, count});
+      spool.append(chunk);
+      array.storage.evict(part);
+      progress(part.size());
+    } catch (Error& error) {
+      error.shift(first, 0);
+      throw;
+    }
+  array.storage = std::move(spool).finish();
+  array.values = {array.storage.bytes().data(), dtype, array.values.shape};
+  array.widened_from = format;
+}
+
 }  // namespace
 
 Shape StoredArray::shape() const {
@@ -176,6 +222,7 @@ Array load(const StoredArray& stored, const Mapping& storage, Bytes data,
     array.storage = mended_copy(storage, data, mend, progress);
     array.values.data = array.storage.bytes().data();
   }
+  if (stored.type.narrow) widen(stored, array, progress);
   return array;
 }
 

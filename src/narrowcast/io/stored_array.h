@@ -13,6 +13,7 @@ struct StoredArray {
   uint64_t item_length = 1;       // numbers in an item
   bool big_endian = false;
   bool fortran_order = false;
+  bool is_dense = false;  // narrow codes share bytes
   std::vector<ItemField> fields;
 
   // In numbers. Throws Error past the limits of a Shape.
@@ -20,7 +21,8 @@ struct StoredArray {
   uint64_t size_bytes() const { return shape().count() * size_of(type.dtype); }
 };
 
-// `data` is size_bytes() of `storage`. It is used in place if it can be, else copied to scratch.
+// `data` lies in `storage`. It is used in place if it can be, else copied to scratch. Narrow codes
+// are widened to a DType that holds them all.
 Array load(const StoredArray& stored, const Mapping& storage, Bytes data,
            const ReadProgress& progress);
 
