@@ -26,6 +26,7 @@ module nc_merger #(
   localparam int BusBits = 8 * BusBytes;
   localparam int OffsetBits = $clog2(BusBytes);
   localparam int Words = (DataBytes + 2 * BusBytes - 2) / BusBytes;
+  localparam int MostFull = (DataBytes + BusBytes - 1) / BusBytes;
   localparam int FullBits = $clog2(Words + 1);
 
   // First the chunk moves to where the last one ended. The shortest shifts come first, so that
@@ -41,8 +42,6 @@ module nc_merger #(
     for (int i = 0; i < OffsetBits; i++) if (offset_q[i]) shifted = shifted << (8 << i);
   end
 
-  assign in_ready_o = !valid_q || loads;
-
   always_ff @(posedge clk_i) begin
     if (in_ready_o) begin
       {valid_q, is_end_q, is_patch_q} <= {in_valid_i, in_is_end_i, in_is_patch_i};
@@ -52,17 +51,20 @@ module nc_merger #(
     if (!rst_ni) {valid_q, offset_q} <= '0;
   end
 
-  // Then it joins the bytes that are left, and the full words leave one by one.
-  logic [Words*BusBits-1:0] words_q;
-  logic [BusBits-1:0] left;
+  // Then it joins the bytes that are left, and the full words leave one by one. A chunk that fills
+  // no word need not wait for them.
+  logic [Words*BusBits-1:0] joined;
+  logic [MostFull*BusBits-1:0] words_q;
+  logic [BusBits-1:0] left_q;
   logic [FullBits-1:0] full_q;
   logic [BusBytes-1:0] is_left, more_keep_q;
   logic [BusBytes+3:0] patched;
   logic [63:0] patch_bytes_q;  // byte i is for the addresses that are i modulo 8
-  logic is_final_word_q;
+  logic is_final_word_q, gives;
 
+  assign gives = filled_q != 0 || is_end_q || is_patch_q;
   assign loads = !out_valid_o || (out_ready_i && is_final_word_q);
-  assign left = full_q != 0 ? words_q[BusBits+:BusBits] : words_q[0+:BusBits];
+  assign in_ready_o = !valid_q || loads || !gives;
   assign is_left = ~({BusBytes{1'b1}} << start_q);
   assign patched = (BusBytes + 4)'(5'b11111) << patch_q[40+:OffsetBits];
 
@@ -75,17 +77,18 @@ module nc_merger #(
     end
   end
 
+  always_comb begin
+    joined = shifted_q;
+    for (int i = 0; i < BusBytes; i++) if (is_left[i]) joined[8*i+:8] = left_q[8*i+:8];
+  end
+
   always_ff @(posedge clk_i) begin
-    if (loads && valid_q) begin
-      words_q <= shifted_q;
-      for (int i = 0; i < BusBytes; i++) if (is_left[i]) words_q[8*i+:8] <= left[8*i+:8];
-    end else if (out_ready_i && full_q != 0) begin
-      words_q[0+:(Words-1)*BusBits] <= words_q[BusBits+:(Words-1)*BusBits];
+    for (int i = 0; i < Words; i++) begin
+      if (valid_q && in_ready_o && filled_q == FullBits'(i)) left_q <= joined[i*BusBits+:BusBits];
     end
 
     if (loads) begin
-      out_valid_o <= valid_q && (filled_q != 0 || is_end_q || is_patch_q);
-      full_q <= valid_q ? filled_q : '0;
+      {out_valid_o, full_q, words_q} <= {valid_q && gives, filled_q, joined[MostFull*BusBits-1:0]};
       {out_last_o, out_patch_o} <= {is_end_q, is_patch_q};
       out_keep_o <= is_patch_q ? patched[BusBytes-1:0] : is_end_q ? is_left : '1;
       more_keep_q <= BusBytes'(patched[BusBytes+:4]);
@@ -95,8 +98,9 @@ module nc_merger #(
     end else if (out_ready_i) begin
       is_final_word_q <= out_patch_o || full_q == 2;
       if (out_patch_o) {out_keep_o, out_word_o} <= {more_keep_q, out_word_o + 1'b1};
-      if (!out_patch_o) full_q <= full_q - 1'b1;
+      full_q <= full_q - 1'b1;
+      for (int i = 1; i < MostFull; i++) words_q[(i-1)*BusBits+:BusBits] <= words_q[i*BusBits+:BusBits];
     end
-    if (!rst_ni) {out_valid_o, full_q} <= '0;
+    if (!rst_ni) out_valid_o <= 0;
   end
 endmodule
