@@ -51,7 +51,8 @@ package nc_codec_pkg;
   function automatic int chunk_beats(input int bus_bits, input int beat_bits);
     int step;
     step = beat_bits % 8 == 0 ? 1 : beat_bits % 4 == 0 ? 2 : beat_bits % 2 == 0 ? 4 : 8;
-    chunk_beats = ((bus_bits > 80 ? bus_bits : 80) + step * beat_bits - 1) / (step * beat_bits) * step;
+    chunk_beats =
+        ((bus_bits > 80 ? bus_bits : 80) + step * beat_bits - 1) / (step * beat_bits) * step;
   endfunction
 
   // The 7 low bits of each of 10 bytes, as far as 64 bits hold them.

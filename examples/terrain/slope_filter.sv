@@ -45,12 +45,15 @@ module narrowcast_accelerator #(
 
   assign in_elevation_shape_tready = out_eastward_shape_tready;
   assign out_eastward_shape_tvalid = in_elevation_shape_tvalid;
-  assign out_eastward_shape_tdata = in_elevation_shape_tdata - (in_elevation_shape_tlast ? Reach : 0);
-  assign {out_eastward_shape_tuser, out_eastward_shape_tlast} = {in_elevation_shape_tuser, in_elevation_shape_tlast};
+  assign out_eastward_shape_tdata =
+      in_elevation_shape_tdata - (in_elevation_shape_tlast ? Reach : 0);
+  assign {out_eastward_shape_tuser, out_eastward_shape_tlast} =
+      {in_elevation_shape_tuser, in_elevation_shape_tlast};
 
   always_ff @(posedge clk_i) begin
     if (in_elevation_shape_tvalid && in_elevation_shape_tready) begin
-      {row_q, has_rows_q, has_shape_q} <= {in_elevation_shape_tdata, 1'b1, in_elevation_shape_tlast};
+      {row_q, has_rows_q, has_shape_q} <=
+          {in_elevation_shape_tdata, 1'b1, in_elevation_shape_tlast};
       if (in_elevation_shape_tlast != has_rows_q) fault_o <= 1;  // not two axes
     end
     if (has_shape_q && row_q < Lanes + Reach) fault_o <= 1;
@@ -62,7 +65,8 @@ module narrowcast_accelerator #(
   function automatic logic [11:0] slope(input logic [7*11-1:0] heights);
     logic signed [15:0] sum;
     sum = 16'd1 + 5 * (16'(heights[44+:11]) - 16'(heights[22+:11])) +
-        4 * (16'(heights[55+:11]) - 16'(heights[11+:11])) + 16'(heights[66+:11]) - 16'(heights[0+:11]);
+        4 * (16'(heights[55+:11]) - 16'(heights[11+:11])) +
+        16'(heights[66+:11]) - 16'(heights[0+:11]);
     slope = sum > 4095 ? 12'h7ff : sum < -4096 ? 12'h800 : sum[12:1];
   endfunction
   // verilator lint_on UNUSED
@@ -97,7 +101,8 @@ module narrowcast_accelerator #(
         {gap_first_q, gap_q} <= {CountBits'(0), CountBits'(Reach - column_q)};
       end else if (to_row_end < 32'(count)) begin
         gap_first_q <= CountBits'(to_row_end);
-        gap_q <= count - CountBits'(to_row_end) < CountBits'(Reach) ? count - CountBits'(to_row_end) : CountBits'(Reach);
+        gap_q <= count - CountBits'(to_row_end) < CountBits'(Reach) ?
+            count - CountBits'(to_row_end) : CountBits'(Reach);
       end else begin
         {gap_first_q, gap_q} <= '0;
       end

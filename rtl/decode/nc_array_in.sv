@@ -71,11 +71,13 @@ module nc_array_in #(
   logic has_format_q, has_payload_q, is_first_q, settles_q, block_fits_q;
   logic [1:0] has_scales_q;
   logic [31:0] count_q, block_q, extent_q, row_q, awaited, piece_offset_q;
-  logic multiplies, has_shape, overflows, is_free, takes, piece_ends, is_passed, is_scalar, is_wrong;
+  logic multiplies, has_shape, overflows, is_scalar, is_wrong;
+  logic is_free, takes, piece_ends, is_passed;
   logic [9:0] gets;
 
   assign is_scalar = hit_i[Scalar] && value[6:0] != 0;
-  assign wants = Streams & {hit_i[Offsets], hit_i[Scales], hit_i[Shape] || hit_i[Scalar], hit_i[Payload]};
+  assign wants =
+      Streams & {hit_i[Offsets], hit_i[Scales], hit_i[Shape] || hit_i[Scalar], hit_i[Payload]};
   assign is_free = !multiplies && !settles_q && (ending_q & wants) == 0;
   // Only the start or the end of the array waits for all that the last one has left to do.
   assign takes = is_free && (wants & ~has_room) == 0 && !(valid_i[Own] && ending_q != 0);
@@ -83,7 +85,8 @@ module nc_array_in #(
   assign gets = takes ? valid_i & hit_i : '0;
   assign piece_ends = takes && valid_i[Format] && closes;
   assign is_passed = takes && valid_i[Own] && !hit_i[Own];
-  assign pushes = ending_q | (wants & {gets[Offsets], gets[Scales], gets[Shape] || gets[Scalar], gets[Payload]});
+  assign pushes = ending_q |
+      (wants & {gets[Offsets], gets[Scales], gets[Shape] || gets[Scalar], gets[Payload]});
 
   nc_shape_check u_shape_check (
       .clk_i,
@@ -120,7 +123,8 @@ module nc_array_in #(
       error = nc_pkg::WrongFormat;
     end
     if ((gets[Own] && ended_q[0]) || (gets[8:1] != 0 && has_payload_q) ||
-        (gets[Payload] && !has_format_q) || ((gets[Shape] || gets[Scalar]) && (!is_first_q || ended_q[1]))) begin
+        (gets[Payload] && !has_format_q) ||
+        ((gets[Shape] || gets[Scalar]) && (!is_first_q || ended_q[1]))) begin
       error = nc_pkg::OutOfOrder;
     end
   end
@@ -253,7 +257,8 @@ module nc_array_in #(
           .in_valid_i(pushes[2+i] && (ending_q[2+i] || bytes != 0)),
           .in_ready_o(has_room[2+i]),
           .in_data_i(data_i[ScaleBeats*ScaleLanes*ScaleWidth-1:0]),
-          .in_count_i(ending_q[2+i] ? '0 : bytes[$clog2(ScaleWidth/8)+:$clog2(ScaleBeats*ScaleLanes+1)]),
+          .in_count_i(ending_q[2+i] ?
+              '0 : bytes[$clog2(ScaleWidth/8)+:$clog2(ScaleBeats*ScaleLanes+1)]),
           .in_ends_i(!ending_q[2+i] && ends),
           .in_last_i(ending_q[2+i]),
           .in_offset_i(32'b0),

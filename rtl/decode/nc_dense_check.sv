@@ -41,7 +41,8 @@ module nc_dense_check #(
     last_byte_q <= bytes_from_one[8*bytes_i[IndexBits-1:0]+:8];
 
     is_wrong_o <= mismatch_q || (checks_q && (bits_q[18:3] + 16'(bits_q[2:0] != 0) != bytes_q ||
-                                              (bits_q[2:0] != 0 && last_byte_q >> bits_q[2:0] != 0)));
+                                              (bits_q[2:0] != 0 &&
+                                                  last_byte_q >> bits_q[2:0] != 0)));
     if (!rst_ni) {checks_q, mismatch_q, is_wrong_o} <= '0;
   end
 endmodule

@@ -36,7 +36,8 @@ module nc_divider #(
 
     assign out_final_o = in_count_i <= next_first_q;
     assign out_data_o  = in_data_i[index_q*(Lanes*Width)+:Lanes*Width];
-    assign out_count_o = $clog2(Lanes + 1)'(out_final_o ? in_count_i - out_first_o : CountBits'(Lanes));
+    assign out_count_o =
+        $clog2(Lanes + 1)'(out_final_o ? in_count_i - out_first_o : CountBits'(Lanes));
 
     always_ff @(posedge clk_i) begin
       if (in_valid_i && out_ready_i) begin

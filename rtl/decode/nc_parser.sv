@@ -37,7 +37,8 @@ module nc_parser #(
   localparam int DepthBits = $clog2(Depth + 1);
   localparam int TakeBits = $clog2(WindowBytes + 1);
   localparam int MostGroups = 100;
-  localparam logic [28:0] MarkNumber = 19000;  // no schema may use it; it counts as a field after all
+  // No schema may use this number; it counts as a field after all others.
+  localparam logic [28:0] MarkNumber = 19000;
 
   localparam logic [2:0] Tag = 0, Match = 1, Value = 2, Act = 3, Payload = 4, Pop = 5, Stop = 6;
   logic [2:0] state_q;
@@ -202,7 +203,8 @@ module nc_parser #(
             nc_codec_pkg::WireVarint, nc_codec_pkg::WireLength: state_q <= Value;
             nc_codec_pkg::WireStartGroup: {state_q, groups_q} <= {Tag, groups_q + 1'b1};
             nc_codec_pkg::WireEndGroup: {state_q, groups_q} <= {Tag, groups_q - 1'b1};
-            default: {state_q, raw_q[3:2]} <= {Act, value[2:0] == nc_codec_pkg::WireFixed64 ? 2'b10 : 2'b01};
+            default:
+            {state_q, raw_q[3:2]} <= {Act, value[2:0] == nc_codec_pkg::WireFixed64 ? 2'b10 : 2'b01};
           endcase
         end
 

@@ -19,7 +19,7 @@ module nc_unpacker #(
     input  logic                                         in_valid_i,
     output logic                                         in_ready_o,
     input  logic [Beats*Lanes*(IsVarint ? 8 : Width)-1:0] in_data_i,
-    input  logic [            $clog2(Beats*Lanes+1)-1:0] in_count_i,    // values, or bytes of varints
+    input  logic [            $clog2(Beats*Lanes+1)-1:0] in_count_i,    // values, or varint bytes
     input  logic                                         in_ends_i,     // a payload's last chunk
     input  logic                                         in_last_i,
     // verilator lint_off UNUSED
@@ -54,7 +54,8 @@ module nc_unpacker #(
       .rst_ni,
       .in_valid_i,
       .in_ready_o,
-      .in_data_i(QueuedBits'({in_expected_i, in_offset_i, in_last_i, in_ends_i, in_count_i, in_data_i})),
+      .in_data_i(QueuedBits'({in_expected_i, in_offset_i, in_last_i, in_ends_i, in_count_i,
+          in_data_i})),
       .out_valid_o(chunk_valid),
       .out_ready_i(chunk_ready),
       .out_data_o(queued)

@@ -131,7 +131,8 @@ module nc_array_out #(
           .is_ragged_o(is_ragged[i])
       );
     end else begin : gen_none
-      assign {scales_ready_o[i-1], offers[i], urgent[i], pause[i], done[i], run_valid[i], starts[i], is_ragged[i]} = '0;
+      assign {scales_ready_o[i-1], offers[i], urgent[i], pause[i], done[i], run_valid[i], starts[i],
+          is_ragged[i]} = '0;
       assign {run_op[i*OpBits+:OpBits], run_data[i*8*DataBytes+:8*DataBytes]} = '0;
     end
   end
@@ -169,11 +170,13 @@ module nc_array_out #(
   assign opens = is_idle && (needs_shape_q ? offers_o && states_shape : has_values);
   assign skips = is_idle && !needs_shape_q && offers[0] && !has_values;
   assign shape_pop = op_ready_i && needs_shape_q && (step_q == Shape || (is_idle && !states_shape));
-  assign grant = open_q & (step_q == Drain ? 3'b110 : {step_q == Offsets, step_q == Scales, step_q == Values || skips});
+  assign grant = open_q & (step_q == Drain ?
+      3'b110 : {step_q == Offsets, step_q == Scales, step_q == Values || skips});
   assign pause_o = is_idle && !offers_o && yield_i;
   assign done_o = step_q == Drain && open_q == 0;
 
-  function automatic logic [OpBits-1:0] number_op(input logic [28:0] number, input logic [31:0] value);
+  function automatic logic [OpBits-1:0] number_op(input logic [28:0] number,
+      input logic [31:0] value);
     number_op = {nc_codec_pkg::OpNumber, number, nc_codec_pkg::WireVarint, 32'b0, value};
   endfunction
 
@@ -213,7 +216,8 @@ module nc_array_out #(
 
   assign op_valid_o = own_valid || run_valid != 0;
   assign op_o = own_op | run_op[0+:OpBits] | run_op[OpBits+:OpBits] | run_op[2*OpBits+:OpBits];
-  assign data_o = run_data[0+:8*DataBytes] | run_data[8*DataBytes+:8*DataBytes] | run_data[16*DataBytes+:8*DataBytes];
+  assign data_o = run_data[0+:8*DataBytes] | run_data[8*DataBytes+:8*DataBytes] |
+      run_data[16*DataBytes+:8*DataBytes];
 
   logic lacks_scales, has_spare_scales;
   assign lacks_scales = step_q == Count && open_q != Runs;
@@ -228,7 +232,9 @@ module nc_array_out #(
     if (!rst_ni || done_o) {step_q, open_q, needs_shape_q} <= {Idle, Runs, HasShape};
 
     fault_o <= '0;
-    if (rst_ni && (is_ragged != 0 || lacks_scales || has_spare_scales)) fault_o[39:32] <= nc_pkg::BadOutput;
+    if (rst_ni && (is_ragged != 0 || lacks_scales || has_spare_scales)) begin
+      fault_o[39:32] <= nc_pkg::BadOutput;
+    end
   end
 
   logic unused;

@@ -89,8 +89,10 @@ module nc_framer #(
 
   always_ff @(posedge clk_i) begin
     if (takes_op) begin
-      {valid_q, kind_q, tag_q, value_q, tag_size_q} <= {queued_valid, queued_kind, queued_tag, queued_value, tag_size};
-      size_q <= queued_kind == nc_codec_pkg::OpData ? queued_value[15:0] : {12'b0, 4'(tag_size) + value_size};
+      {valid_q, kind_q, tag_q, value_q, tag_size_q} <=
+          {queued_valid, queued_kind, queued_tag, queued_value, tag_size};
+      size_q <= queued_kind == nc_codec_pkg::OpData ?
+          queued_value[15:0] : {12'b0, 4'(tag_size) + value_size};
     end
     if (!rst_ni) valid_q <= 0;
   end
@@ -120,19 +122,25 @@ module nc_framer #(
   always_comb begin
     slot = {Varint, size_q, tag_size_q, tag_q, value_q};
     case (kind_q)
-      nc_codec_pkg::OpNumber: if (tag_q[2:0] != nc_codec_pkg::WireVarint) slot[SlotWidth-1-:3] = Fixed;
+      nc_codec_pkg::OpNumber: begin
+        if (tag_q[2:0] != nc_codec_pkg::WireVarint) slot[SlotWidth-1-:3] = Fixed;
+      end
       nc_codec_pkg::OpData: slot[SlotWidth-1-:3] = Data;
       nc_codec_pkg::OpOpen: slot[SlotWidth-4-:16] = 16'(tag_size_q) + 16'd5;
       nc_codec_pkg::OpEnd: slot[SlotWidth-1-:19] = {End, 16'b0};
       default: begin
         slot = is_late_q ? {Patch, 16'd5, 3'b0, patch_offset_q, 64'(length_q)} :
-            {Varint, 12'b0, 4'(open_tag_q[top][34:32]) + length_size, open_tag_q[top], 64'(length_q)};
+            {Varint, 12'b0, 4'(open_tag_q[top][34:32]) + length_size, open_tag_q[top],
+                64'(length_q)};
       end
     endcase
   end
 
   always_ff @(posedge clk_i) begin
-    if (is_done) slots[is_close && !is_late_q ? open_slot_q[top][SlotBits-1:0] : write_q[SlotBits-1:0]] <= slot;
+    if (is_done) begin
+      slots[is_close && !is_late_q ? open_slot_q[top][SlotBits-1:0] : write_q[SlotBits-1:0]] <=
+          slot;
+    end
   end
 
   always_ff @(posedge clk_i) begin
@@ -162,12 +170,16 @@ module nc_framer #(
     held_slots_q <= write_q - open_slot_q[late_q];
     settled_q <= 1;
     overdue_q <= settled_q &&
-        ((Patches && held_bytes_q >= MostHeldBytes) || held_slots_q >= (SlotBits + 1)'(MostHeldSlots));
+        ((Patches && held_bytes_q >= MostHeldBytes) ||
+            held_slots_q >= (SlotBits + 1)'(MostHeldSlots));
     if (!holds || goes_late || (is_done && is_close && top == late_q)) {settled_q, overdue_q} <= '0;
     if (goes_late && Patches) late_q <= late_q + 1'b1;
     fault_o <= {goes_late && !Patches ? nc_pkg::TooLongToHold : nc_pkg::Ok, 32'b0};
 
-    if (!rst_ni) {write_q, commit_q, total_q, depth_q, late_q, measured_q, overdue_q, settled_q, fault_o} <= '0;
+    if (!rst_ni) begin
+      {write_q, commit_q, total_q, depth_q, late_q, measured_q, overdue_q, settled_q, fault_o} <=
+          '0;
+    end
   end
 
   // Last, the slots become chunks.
@@ -194,7 +206,10 @@ module nc_framer #(
   end
 
   always_ff @(posedge clk_i) begin
-    if (reads) {read_kind_q, read_size_q, read_tag_size_q, read_tag_q, read_value_q} <= slots[read_q[SlotBits-1:0]];
+    if (reads) begin
+      {read_kind_q, read_size_q, read_tag_size_q, read_tag_q, read_value_q} <=
+          slots[read_q[SlotBits-1:0]];
+    end
   end
 
   always_ff @(posedge clk_i) begin
@@ -203,7 +218,8 @@ module nc_framer #(
     if (advances) begin
       {out_valid_o, head_q} <= {read_valid_q, head};
       out_bytes_o <= read_kind_q == Patch ? 0 : read_size_q;
-      {is_data_q, out_is_patch_o, out_is_end_o} <= {read_kind_q == Data, read_kind_q == Patch, read_kind_q == End};
+      {is_data_q, out_is_patch_o, out_is_end_o} <=
+          {read_kind_q == Data, read_kind_q == Patch, read_kind_q == End};
     end
     if (!rst_ni) {read_q, read_valid_q, out_valid_o} <= '0;
   end

@@ -42,7 +42,9 @@ module nc_gatherer #(
 
   always_ff @(posedge clk_i) begin
     if (advances) begin
-      for (int i = 0; i < Beats; i++) if (slot_q[i]) data_q[i*Lanes*Width+:Lanes*Width] <= in_data_i;
+      for (int i = 0; i < Beats; i++) begin
+        if (slot_q[i]) data_q[i*Lanes*Width+:Lanes*Width] <= in_data_i;
+      end
       {count_q, marks_q} <= {first_q + CountBits'(in_count_i), in_marks_i};
       is_whole_q <= in_valid_i && is_final;
       if (in_valid_i) begin
@@ -51,7 +53,8 @@ module nc_gatherer #(
       end
 
       {out_valid_o, out_count_o, out_marks_o} <= {is_whole_q, count_q, marks_q};
-      {out_bytes_o, out_ragged_o} <= {bits[3+:BytesBits] + BytesBits'(bits[2:0] != 0), bits[2:0] != 0};
+      {out_bytes_o, out_ragged_o} <=
+          {bits[3+:BytesBits] + BytesBits'(bits[2:0] != 0), bits[2:0] != 0};
     end
     if (!rst_ni) {out_valid_o, is_whole_q, first_q, slot_q} <= 1;
   end

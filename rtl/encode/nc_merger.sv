@@ -72,7 +72,8 @@ module nc_merger #(
     out_data_o = words_q[BusBits-1:0];
     if (out_patch_o) begin
       for (int i = 0; i < BusBytes; i++) begin
-        out_data_o[8*i+:8] = BusBytes == 4 && out_word_o[0] ? patch_bytes_q[8*((i+4)%8)+:8] : patch_bytes_q[8*(i%8)+:8];
+        out_data_o[8*i+:8] = BusBytes == 4 && out_word_o[0] ?
+            patch_bytes_q[8*((i+4)%8)+:8] : patch_bytes_q[8*(i%8)+:8];
       end
     end
   end
@@ -99,7 +100,9 @@ module nc_merger #(
       is_final_word_q <= out_patch_o || full_q == 2;
       if (out_patch_o) {out_keep_o, out_word_o} <= {more_keep_q, out_word_o + 1'b1};
       full_q <= full_q - 1'b1;
-      for (int i = 1; i < MostFull; i++) words_q[(i-1)*BusBits+:BusBits] <= words_q[i*BusBits+:BusBits];
+      for (int i = 1; i < MostFull; i++) begin
+        words_q[(i-1)*BusBits+:BusBits] <= words_q[i*BusBits+:BusBits];
+      end
     end
     if (!rst_ni) out_valid_o <= 0;
   end

@@ -44,7 +44,9 @@ module nc_number_out #(
       .rst_ni,
       .in_valid_i,
       .in_ready_o,
-      .in_data_i  ({in_beat_i[Width] && (WritesZero || in_beat_i[Width-1:0] != 0), in_beat_i[Width-1:0]}),
+      .in_data_i  ({
+        in_beat_i[Width] && (WritesZero || in_beat_i[Width-1:0] != 0), in_beat_i[Width-1:0]
+      }),
       .out_valid_o(offers_o),
       .out_ready_i(grant_i && op_ready_i),
       .out_data_o ({is_written, code})

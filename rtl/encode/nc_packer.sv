@@ -55,7 +55,9 @@ module nc_packer #(
 
     assign in_ready_o = !held_q || encoder_ready;
     always_ff @(posedge clk_i) begin
-      if (in_ready_o) {held_q, data_q, count_q, marks_q} <= {in_valid_i, in_data, in_count, in_marks};
+      if (in_ready_o) begin
+        {held_q, data_q, count_q, marks_q} <= {in_valid_i, in_data, in_count, in_marks};
+      end
       if (!rst_ni) held_q <= 0;
     end
 
@@ -119,7 +121,8 @@ module nc_packer #(
       .out_valid_o,
       .out_ready_i,
       .out_data_o({
-        out_last_o, out_ends_o, out_count, out_has_bytes_o, out_may_cut_o, out_must_cut_o, out_bytes, out_data_o
+        out_last_o, out_ends_o, out_count, out_has_bytes_o, out_may_cut_o, out_must_cut_o,
+        out_bytes, out_data_o
       })
   );
 

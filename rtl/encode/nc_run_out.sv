@@ -41,7 +41,8 @@ module nc_run_out #(
     output logic [31:0] count_o,     // the values of the latest record
     output logic        is_ragged_o  // a record that only `ends` may cut has a gap
 );
-  localparam int ChunkBytes = IsVarint ? nc_codec_pkg::max(2 * Lanes, 10) : Beats * Lanes * Width / 8;
+  localparam int ChunkBytes =
+      IsVarint ? nc_codec_pkg::max(2 * Lanes, 10) : Beats * Lanes * Width / 8;
   localparam logic [31:0] Tag = {29'(Number), nc_codec_pkg::WireLength};
 
   logic valid, pop, has_bytes, may_cut, must_cut, ends, last, is_full;

@@ -41,7 +41,9 @@ module nc_collector #(
   end
 
   always_ff @(posedge clk_i) begin
-    if (out_valid_o && out_ready_i && out_beat_o[Bits-1]) turn_q <= turn_q << 1 | turn_q >> Members - 1;
+    if (out_valid_o && out_ready_i && out_beat_o[Bits-1]) begin
+      turn_q <= turn_q << 1 | turn_q >> Members - 1;
+    end
     if (!rst_ni) turn_q <= 1;
   end
 endmodule

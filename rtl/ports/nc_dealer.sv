@@ -35,7 +35,9 @@ module nc_dealer #(
   end
 
   always_ff @(posedge clk_i) begin
-    if (in_valid_i && in_ready_o && in_beat_i[Bits-1]) turn_q <= turn_q << 1 | turn_q >> Members - 1;
+    if (in_valid_i && in_ready_o && in_beat_i[Bits-1]) begin
+      turn_q <= turn_q << 1 | turn_q >> Members - 1;
+    end
     if (!rst_ni) turn_q <= 1;
   end
 endmodule

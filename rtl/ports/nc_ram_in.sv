@@ -53,6 +53,8 @@ module nc_ram_in #(
     fault_o <= '0;
     if (push && !last && !mask[Lanes-1]) fault_o[39:32] <= nc_pkg::WrongCount;
     if (push && write_q == $bits(write_q)'(Words)) fault_o[39:32] <= nc_pkg::TooLongToHold;
-    if (!rst_ni || (full_o && release_i)) {write_q, ended_q, count_q, count_o, full_o, fault_o} <= '0;
+    if (!rst_ni || (full_o && release_i)) begin
+      {write_q, ended_q, count_q, count_o, full_o, fault_o} <= '0;
+    end
   end
 endmodule

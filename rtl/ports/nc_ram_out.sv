@@ -48,8 +48,11 @@ module nc_ram_out #(
       {last_q, free_o, mask_q} <= {is_final, is_final, ~({Lanes{1'b1}} << left_q)};
       {read_q, left_q} <= {read_q + 1'b1, left_q - CountBits'(Lanes)};
     end
-    if (free_o && send_i) {free_o, read_q, left_q} <= {1'b0, $bits(read_q)'(0), count_i[CountBits-1:0]};
-    fault_o <= {rst_ni && free_o && send_i && count_i > Words * Lanes ? nc_pkg::BadOutput : nc_pkg::Ok, 32'b0};
+    if (free_o && send_i) begin
+      {free_o, read_q, left_q} <= {1'b0, $bits(read_q)'(0), count_i[CountBits-1:0]};
+    end
+    fault_o <= {rst_ni && free_o && send_i && count_i > Words * Lanes ?
+        nc_pkg::BadOutput : nc_pkg::Ok, 32'b0};
     if (!rst_ni) {free_o, out_valid_o} <= 2'b10;
   end
 endmodule

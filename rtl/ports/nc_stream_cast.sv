@@ -58,5 +58,7 @@ module nc_stream_cast #(
   );
   // verilator lint_on PINCONNECTEMPTY
 
-  always_ff @(posedge clk_i) fault_o <= {rst_ni && out_valid_o && fault ? nc_pkg::CastFailed : nc_pkg::Ok, 32'b0};
+  always_ff @(posedge clk_i) begin
+    fault_o <= {rst_ni && out_valid_o && fault ? nc_pkg::CastFailed : nc_pkg::Ok, 32'b0};
+  end
 endmodule

@@ -1,4 +1,4 @@
-// The accelerator function unit: narrowcast_core between an AXI4 reader and writer, under registers.
+// The accelerator function unit: narrowcast_core between an AXI4 reader and writer, and registers.
 //
 // A job reads one message from memory and writes one back, each at up to a word a cycle. All bursts
 // are aligned, full-width and INCR, and are meant to have one ID.

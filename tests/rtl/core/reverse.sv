@@ -26,7 +26,8 @@ module narrowcast_accelerator (
   assign in_values_address = done_q[4:0];
   assign out_values_address = 5'(in_values_count - 1 - 32'(done_q));
   assign {out_values_write, out_values_data} = {&wait_q, in_values_data};
-  assign {out_values_send, out_values_count} = {works && 32'(done_q) == in_values_count, in_values_count};
+  assign {out_values_send, out_values_count} =
+      {works && 32'(done_q) == in_values_count, in_values_count};
   assign {in_values_release, fault_o} = {out_values_send, 1'b0};
 
   always_ff @(posedge clk_i) begin

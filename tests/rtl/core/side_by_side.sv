@@ -24,18 +24,23 @@ module narrowcast_accelerator (
     output logic         out_beats_tlast, out_sum_tlast, out_c_tlast
 );
   logic steps;
-  assign steps = in_a_tvalid && in_b_tvalid && in_c_tvalid && in_bias_tvalid && !out_sum_tvalid && !out_c_tvalid;
-  assign {in_a_tready, in_b_tready, in_c_tready, in_bias_tready} = {{3{steps}}, steps && in_a_tlast};
+  assign steps = in_a_tvalid && in_b_tvalid && in_c_tvalid && in_bias_tvalid && !out_sum_tvalid &&
+      !out_c_tvalid;
+  assign {in_a_tready, in_b_tready, in_c_tready, in_bias_tready} =
+      {{3{steps}}, steps && in_a_tlast};
   assign {out_c_tuser, out_c_tlast} = {out_sum_tuser, out_sum_tlast};
   assign {out_beats_tuser, out_beats_tlast} = 3'b011;
-  assign fault_o = steps && ({in_a_tuser, in_a_tlast} != {in_b_tuser, in_b_tlast} || {in_a_tuser, in_a_tlast} != {in_c_tuser, in_c_tlast});
+  assign fault_o = steps && ({in_a_tuser, in_a_tlast} != {in_b_tuser, in_b_tlast} ||
+      {in_a_tuser, in_a_tlast} != {in_c_tuser, in_c_tlast});
 
   always_ff @(posedge clk_i) begin
     if (out_sum_tready) out_sum_tvalid <= 0;
     if (out_c_tready) out_c_tvalid <= 0;
     if (out_beats_tready) out_beats_tvalid <= 0;
     if (steps) begin
-      for (int i = 0; i < 128; i += 32) out_sum_tdata[i+:32] <= in_a_tdata[i+:32] + in_b_tdata[i+:32] + in_bias_tdata;
+      for (int i = 0; i < 128; i += 32) begin
+        out_sum_tdata[i+:32] <= in_a_tdata[i+:32] + in_b_tdata[i+:32] + in_bias_tdata;
+      end
       {out_c_tdata, out_sum_tuser, out_sum_tlast} <= {in_c_tdata, in_a_tuser, in_a_tlast};
       {out_sum_tvalid, out_c_tvalid, out_beats_tvalid} <= {2'b11, in_a_tlast};
       out_beats_tdata <= out_beats_tdata + 1;
