@@ -1,7 +1,7 @@
 narrowcast_layer(wire
   SOURCES
     layout.cc array_name.cc dense_record.cc options.cc record.cc piece.cc array_view.cc
-    message.cc message_codec.cc record_array.cc record_message.cc
+    in_place.cc message.cc message_codec.cc record_array.cc record_message.cc
     codec/read.cc codec/text.cc codec/write.cc hardware/design.cc
   USES narrowcast::pack
   PRIVATE fmt::fmt)
