@@ -2,12 +2,11 @@ find_package(CLI11 2.1 REQUIRED)
 
 add_executable(ncast
   main.cc command.cc options.cc report.cc
-  columns.cc costs.cc model_cache.cc pack_stream.cc packed_input.cc packed_output.cc
+  columns.cc costs.cc pack_stream.cc packed_input.cc packed_output.cc
   record_builder.cc unpack_stream.cc
   compile.cc inspect.cc pack.cc send.cc type.cc unpack.cc)
 target_link_libraries(ncast PRIVATE
   narrowcast::gen narrowcast::io narrowcast::link CLI11::CLI11 fmt::fmt)
-target_include_directories(ncast SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Parsing a command line takes no time, but optimising the parser does. With -O0, the linker would
 # give the whole program this file's unoptimised copies of std::string and the like.
 set_source_files_properties(command.cc PROPERTIES

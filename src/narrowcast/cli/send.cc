@@ -1,69 +1,17 @@
 // ncast send: a file's arrays through a device's decoder and encoder, and back.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <bit>
 #include <utility>
 
-#include "narrowcast/cli/model_cache.h"
 #include "narrowcast/cli/packed_input.h"
 #include "narrowcast/cli/report.h"
+#include "narrowcast/gen/rtl/model_cache.h"
 #include "narrowcast/link/device.h"
-#include "narrowcast/link/fields.h"
+#include "narrowcast/link/trip.h"
 
 namespace narrowcast::cli {
 namespace {
-
-// One round trip of the whole file.
-struct Trip {
-  JobStats stats;
-  uint64_t jobs = 0;
-  uint64_t container_bytes = 0;  // what the arrays would take without narrow types
-  uint64_t dropped_bytes = 0;    // of unknown fields
-
-  double goodput() const {
-    return static_cast<double>(stats.sent.useful_bits) / stats.time.count();
-  }
-  double gain() const {
-    return static_cast<double>(container_bytes) / static_cast<double>(stats.sent.bytes);
-  }
-
-  bool has_cycles() const { return stats.bus_bits != 0; }
-  double per_cycle(uint64_t amount) const {
-    return static_cast<double>(amount) / static_cast<double>(stats.cycles.total);
-  }
-  // Against containers that fill the bus in every cycle, and so wait for no memory.
-  double cycle_gain() const { return per_cycle(8 * container_bytes) / stats.bus_bits; }
-};
-
-uint64_t container_bytes(const Message& message) {
-  uint64_t bytes = 0;
-  link::for_each_array(message, [&](const std::string&, const Message& owner, const Field& field) {
-    if (field.is_array()) {
-      bytes += owner.size(field) * (field.format.width <= 32 ? 4 : 8);
-    } else if (field.is_records()) {
-      for (const RecordMember& member : record_members(*field.message)) {
-        bytes += owner.size(field) * (member.field->format.width <= 32 ? 4 : 8);
-      }
-    } else {
-      const ArrayRef values = link::ordinary_values(owner, field);
-      bytes += values.count() * size_of(values.dtype);
-    }
-  });
-  return bytes;
-}
-
-// Returns their bytes.
-uint64_t drop_unknown_fields(Message& message) {
-  uint64_t bytes = std::exchange(message.unknown_fields, {}).size();
-  for (const Field& field : message.layout().fields) {
-    if (field.type != FieldType::kMessage || !message.has(field)) continue;
-    const std::span<Message> inner = field.is_repeated()
-                                         ? message.mutable_messages(field)
-                                         : std::span(&message.mutable_message(field), 1);
-    for (Message& each : inner) bytes += drop_unknown_fields(each);
-  }
-  return bytes;
-}
 
 class SendCommand : public Command {
  public:
@@ -132,16 +80,8 @@ class SendCommand : public Command {
     });
     for (const InputArray& array : input.arrays()) {
       const PackedArray& values = array.checked(input.file());
-      const Field field = {.name = "values",
-                           .number = 1,
-                           .type = FieldType::kArray,
-                           .label = Label::kRepeated,
-                           .format = values.format(),
-                           .encoding = values.encoding()};
-      const Layout one_array = {.name = "Array", .fields = {&field, 1}, .needs_finish = true};
-      Message message(one_array);
-      message.set_array(field, values);
-      send(device, std::move(message), "the array " + array.name, trip);
+      const LoneArray lone(values);
+      send(device, lone.message(), "the array " + array.name, trip);
       progress.advance(values.size_bytes());
     }
     return trip;
@@ -158,15 +98,9 @@ class SendCommand : public Command {
     }
     Job job = device.submit(std::move(accelerator), message, options);
     const Message output = job.get();
-    if (job.stats().bus_bits != 0 && output != message) {
-      trip.dropped_bytes += drop_unknown_fields(message);
-    }
-    if (output != message) {
+    if (!trip.add(std::move(message), output, job.stats())) {
       throw Error(fmt::format("{} came back changed from {}", name, device.description()));
     }
-    trip.stats += job.stats();
-    trip.container_bytes += container_bytes(message);
-    ++trip.jobs;
   }
 
   void print_text(const Device& device, const Trip& trip) const {

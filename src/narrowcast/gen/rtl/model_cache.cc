@@ -1,7 +1,7 @@
-#include "narrowcast/cli/model_cache.h"
+#include "narrowcast/gen/rtl/model_cache.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <spawn.h>
 #include <sys/file.h>
 #include <sys/wait.h>
@@ -18,7 +18,7 @@
 #include "narrowcast/wire/file/output_file.h"
 #include "narrowcast/wire/record.h"
 
-namespace narrowcast::cli {
+namespace narrowcast {
 namespace {
 
 namespace fs = std::filesystem;
@@ -129,4 +129,4 @@ std::string ModelCache::get(const HardwareDesign& design, bool with_trace) const
   return model.string();
 }
 
-}  // namespace narrowcast::cli
+}  // namespace narrowcast

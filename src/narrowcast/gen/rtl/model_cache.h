@@ -7,7 +7,7 @@
 
 #include "narrowcast/wire/hardware/design.h"
 
-namespace narrowcast::cli {
+namespace narrowcast {
 
 // Models lie in $XDG_CACHE_HOME/narrowcast, named by a hash of their sources and tools. Any number
 // of programs may use the folder at once, and it may be deleted whenever none does.
@@ -24,4 +24,4 @@ class ModelCache {
   std::string tools_;  // their versions
 };
 
-}  // namespace narrowcast::cli
+}  // namespace narrowcast
