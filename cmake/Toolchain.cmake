@@ -11,6 +11,15 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 
+# With a conda environment's compiler, take that environment's headers before the system's.
+if(DEFINED ENV{CONDA_PREFIX})
+  set(conda_prefix $ENV{CONDA_PREFIX})
+  cmake_path(IS_PREFIX conda_prefix ${CMAKE_CXX_COMPILER} is_conda_compiler)
+  if(is_conda_compiler)
+    list(APPEND CMAKE_PREFIX_PATH ${conda_prefix})
+  endif()
+endif()
+
 set(NARROWCAST_HAS_CUDA OFF)
 if(NARROWCAST_CUDA)
   include(CheckLanguage)

@@ -22,9 +22,8 @@ namespace {
 
 using namespace narrowcast;
 
-// An elevation model of the Jacksboro fault in Tennessee, from Matplotlib's sample data (Debian's
-// python-matplotlib-data).
-constexpr const char* kGrid = "/usr/share/matplotlib/mpl-data/sample_data/jacksboro_fault_dem.npz";
+// An elevation model of the Jacksboro fault in Tennessee, from Matplotlib's sample data.
+constexpr const char* kGrid = MATPLOTLIB_SAMPLES "/jacksboro_fault_dem.npz";
 
 // The filter once more, as a plain convolution in doubles that shares no code with the accelerator.
 std::vector<double> reference_slopes(const std::vector<double>& heights, size_t row_length) {

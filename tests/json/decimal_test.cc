@@ -1,6 +1,6 @@
 #include "narrowcast/schema/json/decimal.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <gtest/gtest.h>
 
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "narrowcast/cli/columns.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

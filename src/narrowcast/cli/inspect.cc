@@ -1,5 +1,5 @@
 // ncast inspect: where the bytes of a .ncast or .pb file go, field by field.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <map>

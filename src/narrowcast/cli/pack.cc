@@ -1,5 +1,5 @@
 // ncast pack: users' arrays and JSON to a .ncast or .pb file.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

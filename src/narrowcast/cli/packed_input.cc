@@ -1,6 +1,6 @@
 #include "narrowcast/cli/packed_input.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

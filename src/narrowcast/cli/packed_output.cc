@@ -1,6 +1,6 @@
 #include "narrowcast/cli/packed_output.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "narrowcast/cli/pack_stream.h"
 #include "narrowcast/wire/file/output_file.h"

@@ -1,6 +1,6 @@
 #include "narrowcast/cli/unpack_stream.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "narrowcast/pack/pack.h"
 #include "narrowcast/wire/file/ranges.h"

@@ -1,6 +1,6 @@
 #include "narrowcast/io/array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"

@@ -1,6 +1,6 @@
 #include "narrowcast/io/npz.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <zip.h>
 
 #include <algorithm>

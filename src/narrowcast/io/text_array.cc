@@ -1,6 +1,6 @@
 #include "narrowcast/io/text_array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -2,7 +2,7 @@
 // copied to or from their places.
 #include "narrowcast/pack/bare_layout.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

@@ -4,6 +4,8 @@
 #include <fmt/ranges.h>
 #include <google/protobuf/descriptor.pb.h>
 
+#include <tuple>
+
 #include "narrowcast/schema/built_in.h"
 #include "narrowcast/schema/descriptors.h"
 #include "narrowcast/schema/layouts.h"
@@ -77,7 +79,7 @@ std::vector<std::byte> Schema::to_bytes() const {
     }
   }
   std::vector<std::byte> bytes(set.ByteSizeLong());
-  set.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes.data()));
+  std::ignore = set.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(bytes.data()));
   return bytes;
 }
 

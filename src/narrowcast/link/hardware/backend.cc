@@ -1,6 +1,6 @@
 #include "narrowcast/link/hardware/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <mutex>
 #include <utility>

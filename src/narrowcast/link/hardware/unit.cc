@@ -1,6 +1,6 @@
 #include "narrowcast/link/hardware/unit.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <thread>

@@ -4,7 +4,7 @@
 // cancelled, and its attach does not check the action's type, which Unit does.
 #include "narrowcast/link/hardware/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <atomic>

@@ -1,7 +1,7 @@
 // The rtl device: the accelerator's own model, simulated cycle by cycle.
 #include "narrowcast/link/hardware/backend.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <map>
 

@@ -1,5 +1,5 @@
 // Host memory behind an AXI4 slave. It answers in order, and checks every burst.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <deque>

@@ -1,6 +1,6 @@
 #include "narrowcast/link/rtl/simulation.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <utility>
 

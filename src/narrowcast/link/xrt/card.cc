@@ -3,7 +3,7 @@
 
 #include <experimental/xrt_ip.h>
 #include <experimental/xrt_xclbin.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <xrt/xrt_bo.h>
 #include <xrt/xrt_device.h>
 

@@ -1,7 +1,7 @@
 // The only file that includes nlohmann-json, which is slow to compile.
 #include "narrowcast/schema/json/document.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <iterator>

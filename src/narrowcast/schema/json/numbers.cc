@@ -1,6 +1,6 @@
 #include "narrowcast/schema/json/numbers.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
 #include <vector>

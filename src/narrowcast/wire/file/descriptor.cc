@@ -1,7 +1,7 @@
 #include "narrowcast/wire/file/descriptor.h"
 
 #include <fcntl.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cerrno>

@@ -1,6 +1,6 @@
 #include "narrowcast/wire/file/file_array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstring>
 

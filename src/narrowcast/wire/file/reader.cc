@@ -1,6 +1,6 @@
 #include "narrowcast/wire/file/reader.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cstring>

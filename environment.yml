@@ -1,0 +1,38 @@
+# All that the build and its tests need, for a user without root:
+#   micromamba create -f environment.yml && micromamba activate narrowcast && ./dev test
+name: narrowcast
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - binutils
+  - cxx-compiler
+  - cmake >=3.25
+  - ninja
+  - pkg-config
+  - cli11 >=2.1
+  - fmt >=9
+  - libhwy >=1.0.3
+  - libprotobuf >=3.21
+  - libzip
+  - nlohmann_json >=3.11
+  - xxhash
+  - zlib
+  # The Python package
+  - python >=3.11
+  - nanobind
+  - numpy
+  - pip
+  - scikit-build-core
+  # The rtl device
+  - make
+  - verilator
+  # The demo's terrain is matplotlib's sample.
+  - matplotlib-base
+  # The tests
+  - gmock
+  - gmp
+  - gtest
+  - ml_dtypes
+  - mpfr
+  - pytest
