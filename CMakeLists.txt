@@ -7,6 +7,7 @@ option(NARROWCAST_SWEEPS "Test the hardware at many more sizes, which takes minu
 option(NARROWCAST_BENCHMARKS "Build the benchmarks" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_EXAMPLES "Build the examples" ${PROJECT_IS_TOP_LEVEL})
 option(NARROWCAST_CUDA "Build the CUDA back end if nvcc is found" ON)
+option(NARROWCAST_PYTHON "Build the Python package; Python_EXECUTABLE needs nanobind and NumPy" OFF)
 option(NARROWCAST_XRT "Build the xrt device; every program then needs XRT to start" OFF)
 option(NARROWCAST_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -34,6 +35,10 @@ add_subdirectory(src/narrowcast/cli)
 if(NARROWCAST_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(NARROWCAST_PYTHON)
+  add_subdirectory(python)
 endif()
 
 if(NARROWCAST_EXAMPLES)

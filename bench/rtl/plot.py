@@ -46,7 +46,9 @@ def main() -> None:
             figures[row["experiment"]][row["series"]][row["x"]] = float(row["y"])
 
     plt.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "narrowcast", "font.size": 9})
-    figure, axes = plt.subplot_mosaic("aaaaabbbbb;ccccddddee", figsize=(11, 7), layout="constrained")
+    figure, axes = plt.subplot_mosaic(
+        "aaaaabbbbb;ccccddddee", figsize=(11, 7), layout="constrained"
+    )
     draw_widths(axes["a"], figures["widths"], 32)
     draw_widths(axes["b"], figures["widths"], 64)
     draw_bars(axes["c"], figures["native"], "Native types, % of a raw copy")

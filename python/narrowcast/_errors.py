@@ -1,0 +1,18 @@
+"""The exception and the warning that the library raises."""
+
+
+class Error(ValueError):
+    """Bad input. The message names the cause, and the attributes its place where that is known."""
+
+    __module__ = "narrowcast"
+
+    file: str | None = None
+    field: str | None = None
+    index: int | None = None
+    byte_offset: int | None = None
+
+
+class FlushedToZeroWarning(RuntimeWarning):
+    """An array that was not all zeros became so."""
+
+    __module__ = "narrowcast"

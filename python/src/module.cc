@@ -1,0 +1,47 @@
+#include "module.h"
+
+#include <string>
+#include <string_view>
+
+#include "arrays.h"
+#include "narrowcast/number/error.h"
+
+namespace narrowcast::python {
+namespace {
+
+// A message may quote bytes of a file that are not text.
+nb::object text_or_none(std::string_view text) {
+  if (text.empty()) return nb::none();
+  return nb::steal(PyUnicode_DecodeUTF8(text.data(), text.size(), "backslashreplace"));
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
+  std::rethrow_exception(thrown);
+} catch (const Error& error) {
+  const nb::object type = package_attr("_errors", "Error");
+  const nb::object raised = type(text_or_none(error.what()));
+  raised.attr("file") = text_or_none(error.file());
+  raised.attr("field") = text_or_none(error.field());
+  if (error.index()) raised.attr("index") = *error.index();
+  if (error.byte_offset()) raised.attr("byte_offset") = *error.byte_offset();
+  PyErr_SetObject(type.ptr(), raised.ptr());
+}
+
+}  // namespace
+
+nb::object package_attr(const char* file, const char* name) {
+  return nb::module_::import_((std::string("narrowcast.") + file).c_str()).attr(name);
+}
+
+}  // namespace narrowcast::python
+
+NB_MODULE(_core, module) {
+  using namespace narrowcast::python;
+  // Arrays that a program still holds when it ends are no leak.
+  nb::set_leak_warnings(false);
+  nb::register_exception_translator(translate);
+  import_numpy();
+  module.attr("__version__") = NARROWCAST_VERSION;
+  bind_packed_array(module);
+  bind_pack(module);
+}

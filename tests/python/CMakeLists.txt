@@ -1,0 +1,4 @@
+add_test(NAME python
+  COMMAND ${Python_EXECUTABLE} -B -m pytest -q -p no:cacheprovider ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(python PROPERTIES
+  ENVIRONMENT "PYTHONPATH=${PROJECT_BINARY_DIR}/python;NCAST=$<TARGET_FILE:ncast>")
