@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "narrowcast/io/csv.h"
 #include "narrowcast/io/npy.h"
 #include "narrowcast/io/npz.h"
 #include "narrowcast/io/safetensors.h"
@@ -52,7 +53,8 @@ std::vector<ArrayEntry> list_arrays(const Mapping& file, const ReadOptions& opti
                return read_npy(file, options.opaque_type, progress);
              }}};
   }
-  throw Error("this is not a .npy, .npz or .safetensors file");
+  if (looks_like_csv(file.bytes())) return list_csv(file, options.csv);
+  throw Error("this is not a .npy, .npz, .safetensors or UTF-8 CSV file");
 }
 
 ArrayEntry raw_array(const Mapping& file, const RawLayout& layout) {

@@ -1,4 +1,4 @@
-// Users' array files: .npy, .npz, .safetensors and raw values, in and out.
+// Users' array files: .npy, .npz, .safetensors, CSV and raw values, in and out.
 //
 //   const io::Array terrain = io::read_array("jacksboro_fault_dem.npz", "elevation");
 //   const PackedArray packed = pack(terrain.values, parse_format("ap_uint<11>"));
@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "narrowcast/io/array.h"
+#include "narrowcast/io/csv_table.h"
 #include "narrowcast/wire/file/output_file.h"
 
 namespace narrowcast::io {
@@ -35,12 +36,14 @@ struct RawLayout {
 struct ReadOptions {
   // For arrays of ml_dtypes' types, of which a .npy header has only the size.
   std::optional<ItemType> opaque_type;
+  CsvOptions csv;
 };
 
-// Whether `bytes` begin as a file does that describes its arrays.
+// Whether `bytes` begin as a file does that describes its arrays. CSV has no such sign.
 bool is_array_file(Bytes bytes);
 
-// The arrays of `file`, in its order. Errors name the array and the byte, but not the file.
+// The arrays of `file`, in its order; those of CSV are its columns. Errors name the array and the
+// byte, but not the file.
 std::vector<ArrayEntry> list_arrays(const Mapping& file, const ReadOptions& options = {});
 ArrayEntry raw_array(const Mapping& file, const RawLayout& layout);
 

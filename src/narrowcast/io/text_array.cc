@@ -47,6 +47,33 @@ std::vector<std::string> strings_of(const Array& array) {
   return strings;
 }
 
+Array text_array(const std::function<void(const VisitText&)>& for_each) {
+  // Each string takes the room of the longest, which one long string must not make ruinous.
+  constexpr uint64_t kFreePadding = uint64_t{1} << 28;
+  constexpr uint64_t kMostGrowth = 32;
+  uint64_t count = 0;
+  uint64_t total = 0;
+  size_t length = 1;
+  for_each([&](std::string_view text) {
+    ++count;
+    total += text.size() + 1;
+    if (text.size() > length) length = std::max(length, code_points(text).size());
+  });
+  const Shape shape{count, length};
+  if (shape.count() > kFreePadding + kMostGrowth * total) {
+    throw Error(
+        fmt::format("{} strings do not make an array, as one has {} characters", count, length));
+  }
+  Spool spool;
+  for_each([&](std::string_view text) {
+    std::u32string padded = code_points(text);
+    padded.resize(length);
+    spool.append(std::as_bytes(std::span(padded)));
+  });
+  const Mapping storage = std::move(spool).finish();
+  return {{storage.bytes().data(), DType::kUint32, shape}, ItemType::Kind::kText, storage};
+}
+
 ArrayStream text_stream(std::string name, const std::vector<std::string>& strings, bool is_scalar) {
   std::vector<std::u32string> items;
   size_t length = 1;

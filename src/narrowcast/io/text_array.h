@@ -11,6 +11,10 @@ namespace narrowcast::io {
 // `array` is of ItemType::Kind::kText. Strings of bytes come as they are.
 std::vector<std::string> strings_of(const Array& array);
 
+// Of the valid UTF-8 strings that `for_each` gives. It is called twice.
+using VisitText = std::function<void(std::string_view)>;
+Array text_array(const std::function<void(const VisitText&)>& for_each);
+
 // `strings` are valid UTF-8. With `is_scalar`, there is just one.
 ArrayStream text_stream(std::string name, const std::vector<std::string>& strings, bool is_scalar);
 
