@@ -47,6 +47,12 @@ class BadArrayFileTest(ProgramTest):
             with self.subTest(phrases):
                 self.refuse_file("x.npy", data, *phrases)
 
+    def test_pickles_are_refused_wherever_they_lie(self):
+        self.refuse_file("x.npy", npy_bytes(np.zeros(1, "i2,O")), "field f1", "pickled")
+        archive = io.BytesIO()
+        np.savez(archive, a=np.array([{}], dtype=object))
+        self.refuse_file("x.npz", archive.getvalue(), "field a", "pickled")
+
     def test_npz(self):
         def archive(member, method=zipfile.ZIP_DEFLATED):
             file = io.BytesIO()

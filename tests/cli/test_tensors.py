@@ -90,6 +90,12 @@ class SafetensorsTest(ProgramTest):
             size = np.dtype(ORDINARY.get(entry["dtype"], "u1")).itemsize
             self.assertEqual((start + entry["data_offsets"][0]) % size, 0)
 
+    def test_metadata_is_kept(self):
+        metadata = {"format": "pt", "é": '"\n'}
+        save({"w": ("U8", [1], b"\1")}, __metadata__=metadata)
+        self.through_ncast()
+        self.assertEqual(read_header("y.safetensors")[0]["__metadata__"], metadata)
+
     def test_narrow_codes_have_their_values(self):
         save({code: (code, [2], data) for code, (data, _) in NARROW.items()})
         self.run_ncast("pack x.safetensors --type float32 -o x.ncast")

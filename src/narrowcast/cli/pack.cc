@@ -1,4 +1,4 @@
-// ncast pack: users' arrays and JSON to a .ncast or .pb file.
+// ncast pack: users' arrays, tables and JSON to a .ncast or .pb file.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -6,6 +6,7 @@
 #include <map>
 
 #include "narrowcast/cli/costs.h"
+#include "narrowcast/cli/pack_table.h"
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/cli/record_builder.h"
 #include "narrowcast/io/array_file.h"
@@ -62,7 +63,8 @@ class PackCommand : public Command {
     std::vector<Argument> arguments = {
         {.names = "INPUT",
          .target = &input_path_,
-         .help = "A .npy, .npz, JSON, protobuf or raw file, or - for standard input",
+         .help =
+             "A .npy, .npz, .safetensors, CSV, JSON, protobuf or raw file, or - for standard input",
          .required = true},
         {"--type", &type_, "The type of every array, such as 'ap_uint<11>'", "TYPE"},
         {.names = "--scale",
@@ -78,8 +80,8 @@ class PackCommand : public Command {
         arguments.end(),
         {{"--field", &fields_, "Pack only this array (repeatable), or name one that has no name",
           "NAME"},
-         {"--dtype", &dtype_, "The input is raw, little-endian values of this type, such as int16",
-          "DTYPE"},
+         {"--dtype", &dtype_,
+          "The type of raw, little-endian input, or of a .npy file of ml_dtypes", "DTYPE"},
          {"--shape", &shape_, "The shape of raw input, such as 344,403; one axis may be -1",
           "SHAPE"},
          {.names = "--encoding",
@@ -90,6 +92,7 @@ class PackCommand : public Command {
          {"--max-error", &max_error_, "Fail if any value would move by more than this", "E"},
          threads_argument(threads_),
          json_argument(json_)});
+    csv_.declare(arguments);
     return arguments;
   }
 
@@ -160,6 +163,9 @@ class PackCommand : public Command {
     const bool is_array_file = io::is_array_file(bytes);
     const std::string extension = extension_of(input_path_);
     const bool is_raw = raw && (!is_array_file || extension == "raw");
+    if (csv_.is_given() && (raw || is_array_file)) {
+      throw UsageError("--header, --delimiter and --decimal are for CSV");
+    }
     if (is_raw) return pack_arrays({io::raw_array(input_, *raw)});
     if (raw && (raw->extents || !raw->type.is_beyond_numpy() || io::is_safetensors(bytes))) {
       throw says_own_type();
@@ -167,19 +173,30 @@ class PackCommand : public Command {
     if (is_array_file || extension.starts_with("np") || extension == "safetensors") {
       io::ReadOptions options;
       if (raw) options.opaque_type = raw->type;
+      if (io::is_safetensors(bytes)) file_->add_metadata(io::safetensors_metadata(input_));
       return pack_arrays(io::list_arrays(input_, options));
     }
     if (is_ncast(bytes)) throw Error("the file is packed already; unpack it first");
+    if (extension == "csv" || extension == "tsv" || csv_.is_given()) return pack_csv();
     if (extension == "pb") return pack_message();
     if (looks_like_json(input_path_, bytes)) {
       return message_type_ ? pack_json_messages() : pack_json_arrays();
     }
     if (!message_type_ || !is_known_message(*message_type_->layout, bytes)) {
-      throw Error(fmt::format(
-          "this is not {}; for raw values, give their type with --dtype",
-          message_type_ ? ".npy, .npz, JSON or a message of the schema" : ".npy, .npz or JSON"));
+      if (io::looks_like_csv(bytes)) return pack_csv();
+      throw Error(fmt::format("this is not {}; for raw values, give their type with --dtype",
+                              message_type_
+                                  ? ".npy, .npz, .safetensors, CSV, JSON or a message of the schema"
+                                  : ".npy, .npz, .safetensors, CSV or JSON"));
     }
     pack_message();
+  }
+
+  void pack_csv() {
+    TableInput table{input_, csv_.value(), fields_, {}, options_};
+    if (csv_.header_row == 0U) table.matrix_name = name_for_unnamed();
+    summary_.costs = message_type_ ? pack_table(table, *message_type_->layout, *file_)
+                                   : pack_table(table, format_, *file_);
   }
 
   void pack_message() {
@@ -316,6 +333,7 @@ class PackCommand : public Command {
   std::string dtype_;
   std::string shape_;
   std::string encoding_;
+  CsvArguments csv_;
   OverflowOption overflow_;
   std::optional<double> max_error_;
   int threads_ = 0;

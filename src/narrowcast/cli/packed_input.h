@@ -38,6 +38,7 @@ class PackedInput {
 
   const Mapping& file() const { return file_; }
   bool is_ncast() const { return reader_.has_value(); }
+  std::string_view metadata() const { return reader_ ? reader_->metadata() : std::string_view(); }
   const std::optional<MessageType>& message_type() const { return message_type_; }
 
   // The arrays that are no part of a record. Those of a .pb file without a schema are its fields,

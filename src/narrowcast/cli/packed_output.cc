@@ -20,6 +20,10 @@ class NcastOutput : public PackedOutput {
 
   void add_record(const Message& message) override { file_.add_record(encode(message)); }
 
+  void add_metadata(std::string_view json) override {
+    if (!json.empty()) file_.add_metadata(json);
+  }
+
   Loss convert(const io::Array& source, const ArrayHeader& header, const PackOptions& options,
                Progress& progress, std::optional<PackedArray>& /*for_record*/) override {
     return pack_to_file(source, header, options, file_, progress);

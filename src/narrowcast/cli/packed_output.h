@@ -25,6 +25,8 @@ class PackedOutput {
 
   virtual void add_array(const std::string& name, const PackedArray& array) = 0;
   virtual void add_record(const Message& message) = 0;
+  // A .pb file has no place for it.
+  virtual void add_metadata(std::string_view /*json*/) {}
 
   // Converts `source` into a named array or, if `header` has a field path, into a field of the next
   // record. If that record has to carry the array itself, `for_record` gets it.

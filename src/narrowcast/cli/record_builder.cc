@@ -13,16 +13,6 @@ namespace {
 
 using Kind = io::ItemType::Kind;
 
-// Setting `field` would silently clear another member of its oneof.
-void require_oneof_free(const Message& owner, const Field& field) {
-  if (field.oneof < 0) return;
-  for (const Field& other : owner.layout().fields) {
-    if (other.oneof != field.oneof || &other == &field || !owner.has(other)) continue;
-    throw Error(fmt::format("{} is given too, and the oneof {} takes one", other.name,
-                            owner.layout().oneofs[field.oneof]));
-  }
-}
-
 void require_one(uint64_t count) {
   if (count != 1) throw Error(fmt::format("the field takes one value, not {}", count));
 }
@@ -74,6 +64,15 @@ Loss set_numbers(Message& owner, const Field& field, const ArrayRef& values,
 }
 
 }  // namespace
+
+void require_oneof_free(const Message& owner, const Field& field) {
+  if (field.oneof < 0) return;
+  for (const Field& other : owner.layout().fields) {
+    if (other.oneof != field.oneof || &other == &field || !owner.has(other)) continue;
+    throw Error(fmt::format("{} is given too, and the oneof {} takes one", other.name,
+                            owner.layout().oneofs[field.oneof]));
+  }
+}
 
 std::string field_for_unnamed(const Layout& layout, const std::string& stem) {
   std::vector<std::string_view> names;

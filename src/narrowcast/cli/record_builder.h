@@ -14,6 +14,9 @@ namespace narrowcast::cli {
 // that takes many numbers. Throws UsageError if there is none.
 std::string field_for_unnamed(const Layout& layout, const std::string& stem);
 
+// Throws Error if setting `field` would clear another member of its oneof.
+void require_oneof_free(const Message& owner, const Field& field);
+
 class RecordBuilder {
  public:
   RecordBuilder(const Layout& layout, const EncodeOptions& options, PackedOutput& output)
@@ -26,7 +29,7 @@ class RecordBuilder {
   // Packs the dense records, whose columns add() has only collected, and returns their costs.
   std::vector<Cost> finish(Progress& progress);
 
-  const Message& record() const { return record_; }
+  Message& record() { return record_; }
 
  private:
   struct DenseRecords {

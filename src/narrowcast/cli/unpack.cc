@@ -1,4 +1,4 @@
-// ncast unpack: a .ncast or .pb file back to users' arrays or JSON.
+// ncast unpack: a .ncast or .pb file back to users' arrays, a table or JSON.
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -6,6 +6,8 @@
 
 #include "narrowcast/cli/columns.h"
 #include "narrowcast/cli/packed_output.h"
+#include "narrowcast/cli/table_fields.h"
+#include "narrowcast/cli/unpack_table.h"
 #include "narrowcast/io/array_file.h"
 #include "narrowcast/io/safetensors.h"
 #include "narrowcast/io/structured.h"
@@ -14,8 +16,8 @@
 namespace narrowcast::cli {
 namespace {
 
-const std::vector<std::string> kOutputFormats = {"npy",  "npz",   "safetensors", "raw",
-                                                 "json", "jsonl", "pb"};
+const std::vector<std::string> kOutputFormats = {"npy", "npz",  "safetensors", "csv",
+                                                 "raw", "json", "jsonl",       "pb"};
 
 class UnpackCommand : public Command {
  public:
@@ -98,13 +100,17 @@ class UnpackCommand : public Command {
 
     if (!dtype_.empty()) throw UsageError("--dtype is for .npy, .npz, .safetensors and raw output");
     const bool as_records = has_records() && (fields_.empty() || arrays_.empty());
-    if (as_records && !fields_.empty()) {
-      throw UsageError("--field takes a record's fields to .npy, .npz or raw output only");
+    if (as_records && format == "csv") {
+      for (const TableField& field : table_fields(*input_->message_type()->layout))
+        wants(field.name());
+    } else if (as_records && !fields_.empty()) {
+      throw UsageError("--field takes a record's fields to arrays or CSV only");
     }
     require_fields_found();
     if (as_records && !arrays_.empty())
       warn("the named arrays are left out; choose them with --field");
     if (format == "pb") return write_pb(as_records);
+    if (format == "csv") return write_csv(as_records);
     OutputFile file(output_.path);
     const TextSink sink = [&](std::string_view text) { file.write(bytes_of(text)); };
     as_records ? write_json_records(format == "jsonl", sink)
@@ -120,7 +126,7 @@ class UnpackCommand : public Command {
       streams.push_back(unpack_stream(array, input_->file(), stream_options_));
     }
     OutputFile file(output_.path);
-    io::write_arrays(streams, format, file);
+    io::write_arrays(streams, format, file, input_->metadata());
     file.commit();
   }
 
@@ -182,6 +188,19 @@ class UnpackCommand : public Command {
     std::vector<io::ArrayStream> members(streams.begin(), streams.end());
     for (io::ArrayStream& member : members) member.name.erase(0, path.size() + 1);
     return io::interleave(path, std::move(members));
+  }
+
+  void write_csv(bool as_records) {
+    OutputFile file(output_.path);
+    if (as_records) {
+      write_table(
+          *input_->message_type()->layout,
+          [&](const VisitRecord& visit) { for_each_record(visit); },
+          [&](const std::string& name) { return wants(name); }, file);
+    } else {
+      write_table(arrays_, input_->file(), file);
+    }
+    file.commit();
   }
 
   void write_pb(bool as_records) {

@@ -90,9 +90,10 @@ Array read_array(const std::string& path, std::string_view name) {
   }
 }
 
-void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file) {
+void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file,
+                  std::string_view metadata) {
   if (format == ArrayFormat::kNpz) return write_npz(arrays, file);
-  if (format == ArrayFormat::kSafetensors) return write_safetensors(arrays, {}, file);
+  if (format == ArrayFormat::kSafetensors) return write_safetensors(arrays, metadata, file);
   if (arrays.size() != 1) {
     throw Error(fmt::format("{} takes one array, and there are {} ({}); choose one, or write .npz",
                             file.path(), arrays.size(), list_names(arrays)));

@@ -53,8 +53,10 @@ Array read_array(const std::string& path, std::string_view name = {});
 
 enum class ArrayFormat : uint8_t { kNpy, kNpz, kSafetensors, kRaw };
 
-// .npy and raw output take one array. The caller commits the file.
-void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file);
+// .npy and raw output take one array. Only .safetensors keeps `metadata`, a JSON object of
+// strings. The caller commits the file.
+void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, OutputFile& file,
+                  std::string_view metadata = {});
 void write_values(const ArrayStream& array, OutputFile& file);
 
 }  // namespace narrowcast::io

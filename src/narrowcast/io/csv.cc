@@ -1,6 +1,6 @@
 #include "narrowcast/io/csv.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <bit>
@@ -104,8 +104,11 @@ class CellReader {
               low_mask(kDoubleFractionBits - field_->format.width)) == 0;
     }
     const double count = value * half_steps_;
-    return std::abs(count) < 0x1p53 && (static_cast<int64_t>(count) & 1) != 0 &&
-           static_cast<double>(static_cast<int64_t>(count)) == count;
+    if (!(std::abs(count) < 0x1p53)) return false;
+    const auto whole = static_cast<int64_t>(count);
+    // Where a type rounds down, the first step past its range is a boundary too.
+    return static_cast<double>(whole) == count &&
+           (whole % 2 != 0 || std::abs(whole) >> field_->format.width != 0);
   }
 
   // The digits may lie to one side of a tie that their nearest double is on. So does its neighbour.
@@ -158,7 +161,12 @@ class CellReader {
   }
 
   Error refusal(const CsvCell& cell, std::string_view text) const {
-    if (!looks_like_number(cell.raw)) return unexpected(cell, "a number");
+    if (!looks_like_number(cell.raw)) {
+      const bool may_be_name = !looks_missing(cell.raw) && table_->is_in_first_row(cell);
+      return unexpected(
+          cell, "a number",
+          may_be_name ? "; if this row is the header, give its number with --header" : "");
+    }
     if (text.find(',') == std::string_view::npos && std::ranges::count(text, '.') < 2) {
       return unexpected(cell, "a number within float64's range");
     }
@@ -204,10 +212,8 @@ struct Block {
     rows = 0;
     for (CsvRow row; table.next_row(scanner, limit, row); ++rows) {
       for (size_t i = 0; i < targets.size(); ++i) {
-        if (const CsvTable::Column* column = targets[i]->request.column) {
-          readers[i].add(row[column->position]);
-        } else {
-          for (const CsvTable::Column& each : table.columns()) readers[i].add(row[each.position]);
+        for (const CsvTable::Column& column : table.columns(targets[i]->request.column)) {
+          readers[i].add(row[column.position]);
         }
       }
     }

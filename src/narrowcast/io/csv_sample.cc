@@ -1,6 +1,6 @@
 #include "narrowcast/io/csv_sample.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -89,7 +89,7 @@ size_t CsvSample::find_header(const CsvOptions& options) const {
   };
   // pandas leaves the first column without a name.
   const auto names_all = [&](const CsvRow& row) {
-    return is_full(row) && !is_comment(row) &&
+    return is_full(row) && !is_comment(row) && !has_values(row) &&
            (used < 2 || std::ranges::none_of(std::span(row).subspan(1, used - 1),
                                              &std::string_view::empty, &CsvCell::raw));
   };

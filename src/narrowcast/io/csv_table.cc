@@ -1,6 +1,6 @@
 #include "narrowcast/io/csv_table.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <map>
@@ -182,6 +182,12 @@ size_t CsvTable::offset_of(const CsvCell& cell) const {
   return cell.raw.data() - text_of(file_.bytes()).data();
 }
 
+bool CsvTable::is_in_first_row(const CsvCell& cell) const {
+  CsvScanner rows = scanner(data_start_);
+  CsvRow row;
+  return rows.next(row) && offset_of(cell) < rows.position();
+}
+
 Error CsvTable::at_cell(std::string cause, const CsvCell& cell) const {
   return Error(std::move(cause)).at_byte(offset_of(cell));
 }
@@ -201,15 +207,16 @@ Error CsvTable::place(const Error& error) const {
                            is_named ? fmt::format(" ({:.60})", column->name) : "", error.cause()));
 }
 
-Error CsvTable::place(const Error& error, const Column& column) const {
+Error CsvTable::place(const Error& error, const Column* column) const {
   const std::optional<uint64_t> index = error.index();
   if (!index) return error;
+  const std::span<const Column> chosen = columns(column);
   CsvScanner rows = scanner(data_start_);
   CsvRow row;
-  for (uint64_t i = 0; i <= *index; ++i) {
+  for (uint64_t i = 0; i <= *index / chosen.size(); ++i) {
     if (!next_row(rows, file_.bytes().size(), row)) return error;
   }
-  return place(at_cell(error.cause(), row[column.position]));
+  return place(at_cell(error.cause(), row[chosen[*index % chosen.size()].position]));
 }
 
 }  // namespace narrowcast::io

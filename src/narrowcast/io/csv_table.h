@@ -38,6 +38,9 @@ class CsvTable {
 
   const Mapping& file() const { return file_; }
   const std::vector<Column>& columns() const { return columns_; }
+  std::span<const Column> columns(const Column* only) const {
+    return only != nullptr ? std::span(only, 1) : columns_;
+  }
   bool has_header() const { return header_row_ != 0; }
   char decimal_mark() const { return decimal_mark_; }
   size_t data_start() const { return data_start_; }
@@ -54,11 +57,12 @@ class CsvTable {
   // Throws Error unless it is UTF-8.
   std::string text(const CsvCell& cell) const;
 
+  bool is_in_first_row(const CsvCell& cell) const;
   Error at_cell(std::string cause, const CsvCell& cell) const;
   // `error` with the row and column of its byte, as a spreadsheet counts them.
   Error place(const Error& error) const;
-  // The same for an error whose index counts the rows of data.
-  Error place(const Error& error, const Column& column) const;
+  // The same for an error whose index counts the cells of columns(column).
+  Error place(const Error& error, const Column* column) const;
 
  private:
   size_t offset_of(const CsvCell& cell) const;

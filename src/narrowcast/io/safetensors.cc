@@ -135,7 +135,6 @@ Tensor read_tensor(std::string_view name, JsonValue description) try {
 }
 
 std::string read_metadata(JsonValue object) {
-  if (object.kind() == JsonKind::kNull) return "";
   object.for_each_member([](JsonValue, JsonValue value) {
     if (value.kind() != JsonKind::kString) value.refuse("a string in __metadata__");
   });
@@ -192,7 +191,7 @@ Header read_header(Bytes bytes) {
       throw Error("two tensors have this name").in_field(key.text()).at_byte(key.offset());
     }
     if (key.text() == kMetadataKey) {
-      header.metadata = read_metadata(value);
+      if (value.kind() != JsonKind::kNull) header.metadata = read_metadata(value);
     } else {
       header.tensors.push_back(read_tensor(key.text(), value));
     }
@@ -267,7 +266,10 @@ void write_safetensors(std::span<const ArrayStream> arrays, std::string_view met
     return size_of(array->type.dtype) * (array->type.has_own_axis() ? 2 : 1);
   });
   std::vector<std::string> members;
-  if (!metadata.empty()) members.push_back(fmt::format("\"{}\":{}", kMetadataKey, metadata));
+  if (!metadata.empty()) {
+    const detail::JsonDocument document(metadata, 0);
+    members.push_back(fmt::format("\"{}\":{}", kMetadataKey, read_metadata(document.root())));
+  }
   uint64_t offset = 0;
   for (const ArrayStream* array : order) members.push_back(describe(*array, offset));
   std::string header = fmt::format("{{{}}}", fmt::join(members, ","));

@@ -1,6 +1,6 @@
 #include "narrowcast/io/stored_array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <array>

@@ -55,6 +55,13 @@ uint64_t JsonNumbers::code(JsonValue value) {
   return value.kind() == JsonKind::kTrue ? 1 : 0;
 }
 
+uint64_t JsonNumbers::code(const Exact& number) {
+  const Encoded encoded = encode(field_.format, number, options_.overflow);
+  if (encoded.fault != Fault::kNone) throw conversion_error(encoded.fault, field_.format, number);
+  account(number, decode(field_.format, encoded.code));
+  return encoded.code;
+}
+
 Exact JsonNumbers::parse(JsonValue value, const Format& format) const {
   const std::string_view text = value.text();
   if (value.kind() == JsonKind::kNumber || value.kind() == JsonKind::kString) {
@@ -84,11 +91,7 @@ uint64_t JsonNumbers::enum_code(JsonValue value) {
 
 uint64_t JsonNumbers::number_code(JsonValue value) {
   try {
-    const Exact number = parse(value, field_.format);
-    const Encoded encoded = encode(field_.format, number, options_.overflow);
-    if (encoded.fault != Fault::kNone) throw conversion_error(encoded.fault, field_.format, number);
-    account(number, decode(field_.format, encoded.code));
-    return encoded.code;
+    return code(parse(value, field_.format));
   } catch (Error& error) {
     error.at_byte(value.offset());
     throw;

@@ -28,6 +28,7 @@ class JsonNumbers {
 
   // A number, bool or enum, as a code of the field's format.
   uint64_t code(JsonValue value);
+  uint64_t code(const Exact& number);
   PackedArray array(JsonValue lists);
 
   // Of the numbers so far.

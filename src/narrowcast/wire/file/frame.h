@@ -32,6 +32,7 @@ enum FrameKind : uint32_t {
   kArrayFrame = four_letters("ARRY"),
   kSumsFrame = four_letters("SUMS"),
   kEndFrame = four_letters("DONE"),
+  kMetadataFrame = four_letters("meta"),
 };
 
 // A kind that starts in lower case may be skipped by a reader that does not know it.

@@ -62,7 +62,7 @@ class FrameWalker {
         throw frame.error("the file is damaged: the head of a frame fails its checksum");
       }
       frame.body = take(frame.head.size, "within a frame");
-      if (!is_optional(frame.head.kind)) return frame;
+      if (!is_optional(frame.head.kind) || frame.head.kind == kMetadataFrame) return frame;
     }
   }
 
@@ -199,6 +199,8 @@ void FileReader::scan(bool verify_records) {
     const uint32_t kind = frame.head.kind;
     if (kind == kSchemaFrame && frame.offset == kFileHeaderBytes) {
       schema_ = frame.decode("the schema", decode_schema);
+    } else if (kind == kMetadataFrame) {
+      metadata_ = frame.decode("the metadata", text_of);
     } else if (kind == kRecordFrame && schema_) {
       if (verify_records) verified_record(frame, record_count_);
       ++record_count_;

@@ -46,6 +46,8 @@ class FileReader {
   bool is_damaged() const { return fault_ && !is_cut_off_; }
 
   const std::optional<FileSchema>& schema() const { return schema_; }
+  // As FileWriter::add_metadata took it; empty if there is none.
+  std::string_view metadata() const { return metadata_; }
 
   // The named arrays, in the order in which they were written.
   const std::vector<FileArray>& arrays() const { return arrays_; }
@@ -65,6 +67,7 @@ class FileReader {
   Mapping file_;
   std::string path_;
   std::optional<FileSchema> schema_;
+  std::string_view metadata_;
   std::vector<FileArray> arrays_;
   uint64_t record_count_ = 0;
   uint64_t array_count_ = 0;

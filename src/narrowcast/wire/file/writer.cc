@@ -185,6 +185,10 @@ void FileWriter::add_record(Bytes message) {
   ++state_->totals.records;
 }
 
+void FileWriter::add_metadata(std::string_view json) {
+  state_->write_frame(kMetadataFrame, bytes_of(json));
+}
+
 void FileWriter::add_array(const std::string& name, const PackedView& array,
                            std::string_view dtype) {
   if (!array.is_whole()) return add_array(name, PackedArray(array), dtype);

@@ -30,6 +30,9 @@ class FileWriter {
   // One encoded message, together with the arrays since the last that have a field_path.
   void add_record(Bytes message);
 
+  // A JSON object of strings, which only describes the file. The last one counts.
+  void add_metadata(std::string_view json);
+
   // Any name will do, once. `dtype` is NumPy's name for what to unpack into by default.
   void add_array(const std::string& name, const PackedView& array, std::string_view dtype = {});
 

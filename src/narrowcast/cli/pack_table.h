@@ -1,0 +1,38 @@
+// Packs the columns of a CSV file.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "narrowcast/cli/costs.h"
+#include "narrowcast/cli/packed_output.h"
+#include "narrowcast/io/csv_table.h"
+
+namespace narrowcast::cli {
+
+// --header, --delimiter and --decimal.
+struct CsvArguments {
+  std::optional<uint64_t> header_row;
+  std::string delimiter;
+  std::string decimal;
+
+  void declare(std::vector<Argument>& arguments);
+  bool is_given() const { return header_row || !delimiter.empty() || !decimal.empty(); }
+  io::CsvOptions value() const;
+};
+
+struct TableInput {
+  Mapping file;
+  io::CsvOptions csv;
+  std::vector<std::string> wanted;  // columns; if none, all
+  std::string matrix_name;          // of the one array that a file without a header is
+  EncodeOptions options;
+};
+
+// Each numeric column becomes a named array.
+std::vector<Cost> pack_table(const TableInput& input, const Format& format, PackedOutput& output);
+
+// One record if the columns' fields are repeated or lie within a list, else one for each row.
+std::vector<Cost> pack_table(const TableInput& input, const Layout& layout, PackedOutput& output);
+
+}  // namespace narrowcast::cli

@@ -1,0 +1,303 @@
+#include "narrowcast/cli/unpack_table.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "narrowcast/cli/report.h"
+#include "narrowcast/cli/table_fields.h"
+#include "narrowcast/io/csv_writer.h"
+#include "narrowcast/wire/file/ranges.h"
+
+namespace narrowcast::cli {
+namespace {
+
+using io::CsvWriter;
+using Path = std::span<const Field* const>;
+
+void add_code(const Field& field, uint64_t code, CsvWriter& out) {
+  const EnumValue* named =
+      field.enumeration != nullptr ? field.enumeration->find(static_cast<int32_t>(code)) : nullptr;
+  if (named != nullptr) return out.add_text(named->name);
+  if (field.type == FieldType::kBool) return out.add_bool(code != 0);
+  out.add_number(decode(field.format, code), field.format);
+}
+
+// The values of one column, which are taken in turn.
+struct Cells {
+  std::string name;
+  Shape shape;
+  std::function<void(CsvWriter&)> add_next;
+};
+
+class ArrayCells {
+ public:
+  ArrayCells(const PackedArray& array, const Field& field)
+      : array_(array), field_(field), ranges_(array_) {}
+
+  void add_next(CsvWriter& out) {
+    if (taken_ == values_.count()) take_range();
+    const Exact value = values_.exact_at(taken_++);
+    array_.format().is_scaled() ? out.add_number(value, format_of(values_.dtype))
+                                : add_code(field_, value.magnitude, out);
+  }
+
+ private:
+  static constexpr uint64_t kRangeValues = 4096;
+
+  // Codes are exact where a double is not.
+  void take_range() {
+    const PackedView range = ranges_.next(kRangeValues);
+    const bool is_scaled = range.format().is_scaled();
+    room_.resize(range.count());
+    const MutableArrayRef out(
+        room_.data(), is_scaled ? natural_dtype(range.format()) : DType::kUint64, range.count());
+    is_scaled ? range.unpack(out) : range.unpack_codes(out);
+    values_ = {out.data, out.dtype, out.count};
+    taken_ = 0;
+  }
+
+  PackedArray array_;
+  Field field_;
+  RangeCursor ranges_;
+  std::vector<uint64_t> room_;
+  ArrayRef values_;
+  uint64_t taken_ = 0;
+};
+
+Cells cells_of(const std::string& name, const PackedArray& array, const Field& field) {
+  return {name, array.shape(),
+          [cells = std::make_shared<ArrayCells>(array, field)](CsvWriter& out) {
+            cells->add_next(out);
+          }};
+}
+
+// Null if a message on the way is absent.
+const Message* owner_of(const Message& top, Path path) {
+  const Message* owner = &top;
+  for (size_t i = 0; owner != nullptr && i + 1 < path.size(); ++i) owner = owner->message(*path[i]);
+  return owner;
+}
+
+// A plain field's zero is a value, though it is not stored.
+bool has_value(const Message& top, Path path) {
+  const Message* owner = owner_of(top, path);
+  return owner != nullptr && (path.back()->label == Label::kImplicit || owner->has(*path.back()));
+}
+
+void add_single(const Message& top, Path path, CsvWriter& out) {
+  const Field& leaf = *path.back();
+  if (!has_value(top, path)) return out.add_text("");
+  const Message& owner = *owner_of(top, path);
+  leaf.is_text() ? out.add_text(owner.text(leaf)) : add_code(leaf, owner.code(leaf), out);
+}
+
+Path path_to_list(const TableField& field) {
+  return field.list ? Path(field.path).first(*field.list + 1) : field.path;
+}
+
+Cells cells_of(const Message& record, const TableField& field) {
+  const std::string name = field.name();
+  const Path above = path_to_list(field);
+  const Path within = Path(field.path).subspan(above.size());
+  const Field& list = *above.back();
+  if (!has_value(record, above)) return {name};
+  const Message& owner = *owner_of(record, above);
+  if (list.is_array()) return cells_of(name, owner.array(list), list);
+  if (list.is_records())
+    return cells_of(name, owner.records(list).column(field.declared_name(above.size())),
+                    field.leaf());
+  if (list.is_number()) {
+    const ArrayRef numbers = owner.numbers(list);
+    const Bytes bytes(numbers.bytes_at(0), numbers.bytes_at(numbers.count()));
+    return cells_of(name, {{format_of(numbers.dtype), numbers.shape, {.payload = bytes}}, nullptr},
+                    list);
+  }
+  return {name, owner.size(list),
+          [&owner, &list, within, index = size_t{0}](CsvWriter& out) mutable {
+            list.is_text() ? out.add_text(owner.texts(list)[index])
+                           : add_single(owner.messages(list)[index], within, out);
+            ++index;
+          }};
+}
+
+// Whether the record would lose something without this field.
+bool is_filled(const Message& record, const TableField& field) {
+  const Path above = path_to_list(field);
+  const auto has = [](const Message& top, Path path) {
+    return has_value(top, path) && owner_of(top, path)->has(*path.back());
+  };
+  if (!has(record, above)) return false;
+  if (!field.is_member() || above.back()->is_records()) return true;
+  const Path within = Path(field.path).subspan(above.size());
+  const bool is_cell = field.fits_cell && field.leaf().type != FieldType::kBytes;
+  return std::ranges::any_of(
+      owner_of(record, above)->messages(*above.back()),
+      [&](const Message& item) { return is_cell ? has_value(item, within) : has(item, within); });
+}
+
+class TableWriter {
+ public:
+  TableWriter(std::vector<std::string> header, OutputFile& file)
+      : header_(std::move(header)), out_(file) {
+    if (header_.empty()) throw Error("there is nothing that makes a column");
+  }
+
+  CsvWriter& rows() {
+    if (row_length_ == 0) start(1, true);
+    return out_;
+  }
+
+  void add_columns(std::span<const Cells> columns) {
+    const Shape& shape = columns[0].shape;
+    for (const Cells& column : columns) {
+      if (column.shape.count() == shape.count()) continue;
+      throw Error(fmt::format(
+          "a table's columns have one length, but {} has {} and {} has {}; choose with --field",
+          columns[0].name, count_of(shape.count(), "value"), column.name, column.shape.count()));
+    }
+    if (shape.count() == 0) return;
+    const bool is_matrix = columns.size() == 1 && shape.rank() > 1;
+    const uint64_t row_length = is_matrix ? shape.row_length() : 1;
+    if (row_length_ == 0) {
+      start(row_length, !is_matrix);
+      for (const Cells& column : columns) {
+        if (column.shape.rank() <= (is_matrix ? 2 : 1)) continue;
+        warn(fmt::format("{}: a table does not keep the shape {}", column.name,
+                         to_string(column.shape)));
+      }
+    }
+    if (row_length != row_length_) {
+      throw Error("the records' rows differ in length; choose one --record")
+          .in_field(columns[0].name);
+    }
+    for (uint64_t i = 0; i < shape.count(); i += row_length) {
+      for (const Cells& column : columns) {
+        for (uint64_t k = 0; k < row_length; ++k) column.add_next(out_);
+      }
+      out_.end_row();
+    }
+  }
+
+ private:
+  void start(uint64_t row_length, bool has_header) {
+    row_length_ = row_length;
+    if (!has_header) return;
+    for (const std::string& name : header_) out_.add_text(name);
+    out_.end_row();
+  }
+
+  std::vector<std::string> header_;
+  CsvWriter out_;
+  uint64_t row_length_ = 0;  // of each column; 0 until the table has begun
+};
+
+// Members go by their own names if those lead back to them.
+std::vector<std::string> header_of(const std::vector<const TableField*>& fields,
+                                   const FieldMatcher& matcher) {
+  std::vector<std::string> own;
+  std::vector<std::string> full;
+  for (const TableField* field : fields) {
+    full.push_back(field->name());
+    own.push_back(field->is_member() ? field->member_name() : full.back());
+  }
+  try {
+    return matcher.match(own) == fields ? own : full;
+  } catch (const Error&) {
+    return full;
+  }
+}
+
+struct Use {
+  const TableField* field;
+  bool is_filled = false;
+  bool has_value = false;
+};
+
+std::vector<const TableField*> choose_columns(std::span<const Use> uses, bool has_records) {
+  const auto can_be_column = [](const Use& use) {
+    return use.field->fits_cell && use.field->leaf().type != FieldType::kBytes;
+  };
+  const auto is_list = [&](const Use& use) {
+    return can_be_column(use) && use.field->list && use.is_filled;
+  };
+  const auto is_single = [&](const Use& use) {
+    return can_be_column(use) && !use.field->list && (use.has_value || !has_records);
+  };
+  const bool has_lists = std::ranges::any_of(uses, is_list);
+  const bool has_singles = std::ranges::any_of(uses, is_single);
+  std::vector<const TableField*> columns;
+  std::vector<std::string> left_out;
+  for (const Use& use : uses) {
+    if (has_lists     ? is_list(use)
+        : has_singles ? is_single(use)
+                      : can_be_column(use) && use.field->list) {
+      columns.push_back(use.field);
+    } else if (use.is_filled) {
+      left_out.push_back(use.field->name());
+    }
+  }
+  if (!left_out.empty())
+    warn(
+        fmt::format("left out, as the table has no place for them: {}", fmt::join(left_out, ", ")));
+  return columns;
+}
+
+}  // namespace
+
+void write_table(std::span<const InputArray> arrays, const Mapping& input, OutputFile& file) {
+  std::vector<std::string> header;
+  std::vector<Cells> columns;
+  for (const InputArray& array : arrays) {
+    const bool is_bool = array.stored && array.stored->dtype() == "bool";
+    const Field field{.type = is_bool ? FieldType::kBool : FieldType::kArray,
+                      .format = array.values.format()};
+    header.push_back(array.name);
+    columns.push_back(cells_of(array.name, array.checked(input), field));
+  }
+  TableWriter table(header, file);
+  table.add_columns(columns);
+  table.rows();
+}
+
+void write_table(const Layout& layout,
+                 const std::function<void(const VisitRecord&)>& for_each_record,
+                 const std::function<bool(const std::string& name)>& wants, OutputFile& file) {
+  const FieldMatcher matcher(layout);
+  std::vector<Use> uses;
+  for (const TableField& field : matcher.fields()) {
+    if (wants(field.name())) uses.push_back({&field});
+  }
+  uint64_t records = 0;
+  bool has_unknown_fields = false;
+  for_each_record([&](const FileRecord& stored) {
+    const Message record = stored.decode(layout, /*verify_arrays=*/false);
+    ++records;
+    has_unknown_fields |= !record.unknown_fields.empty();
+    for (Use& use : uses) {
+      use.is_filled = use.is_filled || is_filled(record, *use.field);
+      use.has_value = use.has_value || has_value(record, path_to_list(*use.field));
+    }
+  });
+  if (has_unknown_fields) warn("fields that the schema does not know are left out of the table");
+
+  const std::vector<const TableField*> fields = choose_columns(uses, records != 0);
+  TableWriter table(header_of(fields, matcher), file);
+  if (fields[0]->list && records > 1)
+    warn("the table does not show where each record ends; .jsonl does");
+  for_each_record([&](const FileRecord& stored) {
+    const Message record = stored.decode(layout);
+    if (!fields[0]->list) {
+      for (const TableField* field : fields) add_single(record, field->path, table.rows());
+      return table.rows().end_row();
+    }
+    std::vector<Cells> columns;
+    columns.reserve(fields.size());
+    for (const TableField* field : fields) columns.push_back(cells_of(record, *field));
+    table.add_columns(columns);
+  });
+  table.rows();
+}
+
+}  // namespace narrowcast::cli
