@@ -18,6 +18,8 @@ narrowcast_benchmark(codec
 protobuf_generate(TARGET codec_bench)
 target_include_directories(codec_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
+narrowcast_benchmark(suggest SOURCES suggest_bench.cc USES narrowcast::suggest)
+
 if(NARROWCAST_HAS_CUDA)
   narrowcast_benchmark(cuda SOURCES cuda_bench.cc USES narrowcast::pack_cuda)
 endif()

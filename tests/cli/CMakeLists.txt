@@ -7,7 +7,7 @@ function(has_numpy result candidate)
 endfunction()
 find_program(NUMPY_PYTHON python3 VALIDATOR has_numpy)
 
-foreach(suite arrays bad_input csv output records schemas send tensors type version1)
+foreach(suite arrays bad_input csv output records schemas send suggest tensors type version1)
   add_test(NAME cli.${suite}
     COMMAND ${NUMPY_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

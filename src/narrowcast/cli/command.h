@@ -58,6 +58,7 @@ std::unique_ptr<Command> make_compile_command();
 std::unique_ptr<Command> make_pack_command();
 std::unique_ptr<Command> make_unpack_command();
 std::unique_ptr<Command> make_inspect_command();
+std::unique_ptr<Command> make_suggest_command();
 std::unique_ptr<Command> make_send_command();
 
 }  // namespace narrowcast::cli

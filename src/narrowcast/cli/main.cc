@@ -16,6 +16,8 @@ constexpr CommandEntry kCommands[] = {
     {"pack", "Convert arrays or JSON to a .ncast or .pb file", make_pack_command},
     {"unpack", "Convert a .ncast or .pb file to arrays or JSON", make_unpack_command},
     {"inspect", "Check a .ncast or .pb file, and show where its bytes go", make_inspect_command},
+    {"suggest", "Find the narrowest types for arrays, and write them as a schema",
+     make_suggest_command},
     {"send", "Send a file through a device and back, and report the goodput", make_send_command},
 };
 

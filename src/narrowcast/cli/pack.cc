@@ -2,46 +2,23 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 
+#include "narrowcast/cli/array_input.h"
 #include "narrowcast/cli/costs.h"
 #include "narrowcast/cli/pack_table.h"
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/cli/record_builder.h"
 #include "narrowcast/io/array_file.h"
 #include "narrowcast/io/safetensors.h"
-#include "narrowcast/io/structured.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/schema/json/json.h"
-#include "narrowcast/wire/codec/text.h"
 #include "narrowcast/wire/file/reader.h"
 
 namespace narrowcast::cli {
 namespace {
 
 const std::vector<std::string> kOutputFormats = {"ncast", "pb"};
-
-// "344,403" or "344x403"
-std::vector<int64_t> parse_extents(std::string_view text) {
-  std::vector<int64_t> extents;
-  for (const char *at = text.data(), *end = at + text.size();; ++at) {
-    const auto parsed = std::from_chars(at, end, extents.emplace_back());
-    at = parsed.ptr;
-    if (parsed.ec != std::errc() || extents.back() < -1 || std::ranges::count(extents, -1) > 1)
-      break;
-    if (at == end) return extents;
-    if (*at != ',' && *at != 'x') break;
-  }
-  throw UsageError(fmt::format("--shape is written as 344,403 or -1,403, not {}", text));
-}
-
-std::string stem_of(const std::string& path) {
-  if (path == "-" || path.starts_with("/dev/")) return "values";
-  const std::string name = path.substr(path.rfind('/') + 1);
-  const std::string stem = name.substr(0, name.rfind('.'));
-  return stem.empty() || detail::utf8_prefix(stem) != stem.size() ? "values" : stem;
-}
 
 bool looks_like_json(const std::string& path, Bytes bytes) {
   const std::string_view text = text_of(bytes);
@@ -62,7 +39,7 @@ class PackCommand : public Command {
   std::vector<Argument> arguments() override {
     std::vector<Argument> arguments = {
         {.names = "INPUT",
-         .target = &input_path_,
+         .target = &source_.path,
          .help =
              "A .npy, .npz, .safetensors, CSV, JSON, protobuf or raw file, or - for standard input",
          .required = true},
@@ -80,10 +57,6 @@ class PackCommand : public Command {
         arguments.end(),
         {{"--field", &fields_, "Pack only this array (repeatable), or name one that has no name",
           "NAME"},
-         {"--dtype", &dtype_,
-          "The type of raw, little-endian input, or of a .npy file of ml_dtypes", "DTYPE"},
-         {"--shape", &shape_, "The shape of raw input, such as 344,403; one axis may be -1",
-          "SHAPE"},
          {.names = "--encoding",
           .target = &encoding_,
           .help = "Dense (the default), or varint for values that are mostly small",
@@ -92,7 +65,7 @@ class PackCommand : public Command {
          {"--max-error", &max_error_, "Fail if any value would move by more than this", "E"},
          threads_argument(threads_),
          json_argument(json_)});
-    csv_.declare(arguments);
+    source_.declare(arguments);
     return arguments;
   }
 
@@ -101,16 +74,16 @@ class PackCommand : public Command {
     const bool writes_pb = output_.format(kOutputFormats) == "pb";
     resolve_format();
     resolve_options();
-    const std::optional<io::RawLayout> raw = raw_layout();
+    source_.raw_layout();  // a slip in the arguments goes before a fault in a file
     message_type_ = schema_.load();
 
-    input_ = Mapping::open(input_path_);
+    input_ = Mapping::open(source_.path);
     std::FILE* report_to = is_standard_output(output_.path) ? stderr : stdout;
     file_ = writes_pb ? PackedOutput::pb(output_.path, message_type_.has_value())
                       : PackedOutput::ncast(output_.path, message_type_);
     summary_.output = output_.path;
     summary_.input_bytes = input_.bytes().size();
-    reading(input_path_, [&] { pack_input(raw); });
+    reading(source_.path, [&] { pack_input(); });
     summary_.output_bytes = file_->finish();
     report(summary_, json_, report_to);
   }
@@ -144,42 +117,18 @@ class PackCommand : public Command {
     }
   }
 
-  std::optional<io::RawLayout> raw_layout() const {
-    if (dtype_.empty()) {
-      if (!shape_.empty()) throw UsageError("--shape is for raw input, which needs --dtype");
-      return std::nullopt;
-    }
-    io::RawLayout layout{from_argument([&] { return io::parse_item_type(dtype_); })};
-    if (!shape_.empty()) layout.extents = parse_extents(shape_);
-    return layout;
-  }
-
-  UsageError says_own_type() const {
-    return UsageError("--dtype is for raw input, and " + input_path_ + " says its own type");
-  }
-
-  void pack_input(const std::optional<io::RawLayout>& raw) {
+  void pack_input() {
     const Bytes bytes = input_.bytes();
-    const bool is_array_file = io::is_array_file(bytes);
-    const std::string extension = extension_of(input_path_);
-    const bool is_raw = raw && (!is_array_file || extension == "raw");
-    if (csv_.is_given() && (raw || is_array_file)) {
-      throw UsageError("--header, --delimiter and --decimal are for CSV");
-    }
-    if (is_raw) return pack_arrays({io::raw_array(input_, *raw)});
-    if (raw && (raw->extents || !raw->type.is_beyond_numpy() || io::is_safetensors(bytes))) {
-      throw says_own_type();
-    }
-    if (is_array_file || extension.starts_with("np") || extension == "safetensors") {
-      io::ReadOptions options;
-      if (raw) options.opaque_type = raw->type;
-      if (io::is_safetensors(bytes)) file_->add_metadata(io::safetensors_metadata(input_));
-      return pack_arrays(io::list_arrays(input_, options));
+    const std::string extension = extension_of(source_.path);
+    if (const auto entries = source_.list(input_)) {
+      if (source_.dtype.empty() && io::is_safetensors(bytes))
+        file_->add_metadata(io::safetensors_metadata(input_));
+      return pack_arrays(*entries);
     }
     if (is_ncast(bytes)) throw Error("the file is packed already; unpack it first");
-    if (extension == "csv" || extension == "tsv" || csv_.is_given()) return pack_csv();
+    if (source_.names_csv()) return pack_csv();
     if (extension == "pb") return pack_message();
-    if (looks_like_json(input_path_, bytes)) {
+    if (looks_like_json(source_.path, bytes)) {
       return message_type_ ? pack_json_messages() : pack_json_arrays();
     }
     if (!message_type_ || !is_known_message(*message_type_->layout, bytes)) {
@@ -193,8 +142,8 @@ class PackCommand : public Command {
   }
 
   void pack_csv() {
-    TableInput table{input_, csv_.value(), fields_, {}, options_};
-    if (csv_.header_row == 0U) table.matrix_name = name_for_unnamed();
+    TableInput table{input_, source_.csv.value(), fields_, {}, options_};
+    if (source_.csv.header_row == 0U) table.matrix_name = name_for_unnamed();
     summary_.costs = message_type_ ? pack_table(table, *message_type_->layout, *file_)
                                    : pack_table(table, format_, *file_);
   }
@@ -210,7 +159,7 @@ class PackCommand : public Command {
   std::string name_for_unnamed() const {
     if (fields_.size() > 1) throw UsageError("the input is one array, so it takes one --field");
     if (!fields_.empty()) return fields_[0];
-    const std::string stem = stem_of(input_path_);
+    const std::string stem = source_.stem();
     return message_type_ ? field_for_unnamed(*message_type_->layout, stem) : stem;
   }
 
@@ -253,28 +202,10 @@ class PackCommand : public Command {
           builder ? builder->add(name, array, progress) : pack_named(name, array, progress);
       if (cost) summary_.costs.push_back(*cost);
     };
-    for (const io::ArrayEntry& entry : entries) {
-      const io::Array array = read(entry);
-      if (!dtype_.empty() && !array.widened_from && entries.size() == 1 &&
-          to_string(array.type()) != dtype_) {
-        throw says_own_type();
-      }
-      if (array.fields.empty() && array.kind == io::ItemType::Kind::kStructured) {
-        throw Error("the structured array has no fields").in_field(entry.name);
-      }
-      if (array.fields.empty()) add(entry.name, array);
-      for (const io::ItemField& field : array.fields) {
-        add(entry.name + "." + field.name, io::field_of(array, field));
-      }
-    }
+    for (const io::ArrayEntry& entry : entries) source_.read(entry, entries.size() == 1, add);
     if (!builder) return;
     for (const Cost& cost : builder->finish(progress)) summary_.costs.push_back(cost);
     file_->add_record(builder->record());
-  }
-
-  static io::Array read(const io::ArrayEntry& entry) {
-    Progress progress("reading", entry.size_bytes);
-    return entry.read([&](uint64_t bytes) { progress.advance(bytes); });
   }
 
   Cost pack_named(const std::string& name, const io::Array& array, Progress& progress) try {
@@ -322,7 +253,7 @@ class PackCommand : public Command {
                           [&](const Message& message) { file_->add_record(message); });
   }
 
-  std::string input_path_;
+  ArrayInput source_;
   std::string type_;
   std::string scale_;
   std::optional<uint64_t> block_;
@@ -330,10 +261,7 @@ class PackCommand : public Command {
   SchemaOptions schema_;
   OutputOptions output_;
   std::vector<std::string> fields_;
-  std::string dtype_;
-  std::string shape_;
   std::string encoding_;
-  CsvArguments csv_;
   OverflowOption overflow_;
   std::optional<double> max_error_;
   int threads_ = 0;

@@ -321,31 +321,6 @@ class TablePacker {
 
 }  // namespace
 
-void CsvArguments::declare(std::vector<Argument>& arguments) {
-  arguments.insert(
-      arguments.end(),
-      {{"--header", &header_row, "CSV: the row that has the columns' names, or 0 for none", "ROW"},
-       {"--delimiter", &delimiter, "CSV: the character between cells, or tab or space", "C"},
-       {.names = "--decimal",
-        .target = &decimal,
-        .help = "CSV: the decimal mark",
-        .choices = {"point", "comma"}}});
-}
-
-io::CsvOptions CsvArguments::value() const {
-  io::CsvOptions options{.header_row = header_row};
-  if (!decimal.empty()) options.decimal_mark = decimal == "comma" ? ',' : '.';
-  if (delimiter.empty()) return options;
-  const std::string text = delimiter == "tab" || delimiter == "\\t" ? "\t"
-                           : delimiter == "space"                   ? " "
-                                                                    : delimiter;
-  if (text.size() != 1 || text.find_first_of("\"\r\n") == 0) {
-    throw UsageError("--delimiter takes one character that is no quote, or tab or space");
-  }
-  options.delimiter = text[0];
-  return options;
-}
-
 std::vector<Cost> pack_table(const TableInput& input, const Format& format, PackedOutput& output) {
   return TablePacker(input, input.csv, output).pack_arrays(format);
 }

@@ -10,17 +10,6 @@
 
 namespace narrowcast::cli {
 
-// --header, --delimiter and --decimal.
-struct CsvArguments {
-  std::optional<uint64_t> header_row;
-  std::string delimiter;
-  std::string decimal;
-
-  void declare(std::vector<Argument>& arguments);
-  bool is_given() const { return header_row || !delimiter.empty() || !decimal.empty(); }
-  io::CsvOptions value() const;
-};
-
 struct TableInput {
   Mapping file;
   io::CsvOptions csv;

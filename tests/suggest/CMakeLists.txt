@@ -1,0 +1,1 @@
+narrowcast_test(suggest SOURCES suggest_test.cc USES narrowcast::suggest)
