@@ -15,10 +15,19 @@ endforeach()
 nanobind_add_module(narrowcast_module NB_DOMAIN narrowcast NB_SUPPRESS_WARNINGS NOMINSIZE
   src/arguments.cc
   src/arrays.cc
+  src/files.cc
+  src/gpu_arrays.cc
   src/module.cc
   src/pack.cc
   src/packed_array.cc
+  src/rows.cc
 )
+if(NARROWCAST_HAS_CUDA)
+  target_sources(narrowcast_module PRIVATE src/gpu.cc src/gpu_memory.cc)
+  target_link_libraries(narrowcast_module PRIVATE narrowcast::link)
+else()
+  target_sources(narrowcast_module PRIVATE src/no_gpu.cc)
+endif()
 set_target_properties(narrowcast_module PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(narrowcast_module PRIVATE

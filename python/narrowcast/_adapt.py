@@ -1,12 +1,16 @@
 """What the module calls for arguments that are not plain NumPy arrays and names."""
 
+import re
 from typing import Any
 
 import numpy as np
 
+from narrowcast import _core
+from narrowcast._errors import Error
 from narrowcast._types import Array
 
 _DLPACK_CUDA = 2
+_DLPACK_DEFAULT_STREAM = 1
 
 
 def gpu_of(source: Any) -> int | None:
@@ -19,9 +23,14 @@ def gpu_of(source: Any) -> int | None:
 
 def capsule_of(source: Any, writable: bool, stream: int | None = None) -> object:
     """A DLPack capsule, whose values are ready for work on `stream`."""
-    if not writable and hasattr(source, "resolve_neg"):
-        # PyTorch exports no tensor that has a gradient, and leaves a pending sign out.
-        source = source.detach().resolve_conj().resolve_neg()
+    # PyTorch exports no tensor that has a gradient, and leaves a pending sign out.
+    if hasattr(source, "resolve_neg"):
+        if not writable:
+            source = source.detach().resolve_conj().resolve_neg()
+        elif source.is_neg():
+            raise TypeError("out must not be a negated view of another tensor")
+    if writable and type(source).__module__.startswith("jax"):
+        raise Error("out is read-only, as all of JAX's arrays are")
     try:
         return source.__dlpack__(stream=stream, max_version=(1, 1))
     except TypeError:
@@ -87,3 +96,37 @@ def numpy_dtype(dtype: Any) -> np.dtype[Any]:
         import ml_dtypes  # noqa: F401  (it teaches NumPy its names)
 
         return np.dtype(dtype)
+
+
+def gpu_capsule(source: Any, writable: bool, stream: int) -> object:
+    """A capsule of an array on a GPU; to be read, a contiguous copy if it has other strides."""
+    if gpu_of(source) is None:
+        raise TypeError("out must be on the GPU that holds the packed array")
+    if not writable and hasattr(source, "contiguous"):
+        source = source.contiguous()
+    elif not writable and hasattr(source, "flags") and not source.flags.c_contiguous:
+        source = source.copy(order="C")
+    return capsule_of(source, writable, stream)
+
+
+def gpu_named(device: object) -> int | None:
+    """A GPU's number, -1 for the current one, or None for the CPU."""
+    found = re.fullmatch(r"(cpu|cuda)(?::([0-9]{1,4}))?", str(device))
+    if not found:
+        raise Error(f"device must be 'cpu', 'cuda' or 'cuda:N', not {device!r}")
+    return None if found[1] == "cpu" else int(found[2] or -1)
+
+
+def stream_number(stream: Any) -> int:
+    """The handle of a stream of PyTorch, CuPy or cuda-python, as DLPack numbers it."""
+    if hasattr(stream, "__cuda_stream__"):
+        stream = stream.__cuda_stream__()[1]
+    number = getattr(stream, "cuda_stream", getattr(stream, "ptr", stream))
+    if not isinstance(number, int) or isinstance(number, bool) or not 0 <= number < 2**64:
+        raise TypeError(f"stream must be a CUDA stream or its handle, not {stream!r}")
+    return number or _DLPACK_DEFAULT_STREAM
+
+
+def restore(*state: object) -> object:
+    """Pickles of a PackedArray name this function."""
+    return _core._restore(*state)

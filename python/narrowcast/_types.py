@@ -1,5 +1,7 @@
 """Names for the types of arguments, which the module's signatures refer to."""
 
+import mmap
+from collections.abc import Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy.typing as npt
@@ -15,3 +17,5 @@ Encoding: TypeAlias = Literal["dense", "varint"]
 Overflow: TypeAlias = Literal["error", "saturate", "native"]
 # One scale for the array, for each row, or for each block of so many values.
 Scale: TypeAlias = Literal["array", "row"] | int
+Shape: TypeAlias = int | Sequence[int]
+Buffer: TypeAlias = bytes | bytearray | memoryview | mmap.mmap | Array | SupportsDLPack

@@ -86,6 +86,13 @@ int threads_from(nb::handle threads) {
   return threads.is_none() ? 0 : static_cast<int>(count_of(threads, "threads", 1, 1 << 16));
 }
 
+BareLayout layout_from(nb::handle lane_bits, nb::handle word_bits, nb::handle row_bits) {
+  const auto bits = [](nb::handle size, const char* name) {
+    return size.is_none() ? 0 : static_cast<int>(count_of(size, name, 1, 1 << 20));
+  };
+  return {bits(lane_bits, "lane_bits"), bits(word_bits, "word_bits"), bits(row_bits, "row_bits")};
+}
+
 Shape shape_from(nb::handle shape) {
   if (!PySequence_Check(shape.ptr())) return count_of(shape, "shape", 0, kMaxCount);
   std::vector<uint64_t> extents;
@@ -109,6 +116,13 @@ Memory memory_of(nb::handle buffer, bool writable) {
             const nb::gil_scoped_acquire gil;
             Py_DECREF(object);
           })};
+}
+
+void check_apart(Bytes in, Bytes out) {
+  const std::less<const std::byte*> before;
+  if (before(in.data(), out.data() + out.size()) && before(out.data(), in.data() + in.size())) {
+    throw Error("out shares memory with the input");
+  }
 }
 
 nb::capsule capsule_of(std::shared_ptr<const void> owner) {

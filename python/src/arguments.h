@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "module.h"
-#include "narrowcast/pack/packed_view.h"
+#include "narrowcast/pack/bare_layout.h"
 
 namespace narrowcast::python {
 
@@ -20,6 +20,7 @@ Format format_from(nb::handle type, nb::handle scale = nb::none(), bool offset =
 std::optional<Overflow> overflow_from(nb::handle name);
 std::optional<Encoding> encoding_from(nb::handle name);
 int threads_from(nb::handle threads);  // 0 for None
+BareLayout layout_from(nb::handle lane_bits, nb::handle word_bits, nb::handle row_bits);
 Shape shape_from(nb::handle shape);
 nb::tuple tuple_of(const Shape& shape);
 
@@ -29,6 +30,9 @@ struct Memory {
   std::shared_ptr<const void> owner;
 };
 Memory memory_of(nb::handle buffer, bool writable = false);
+
+// Throws Error if writing `out` would change `in`.
+void check_apart(Bytes in, Bytes out);
 
 // An owner for Python of what `owner` keeps alive.
 nb::capsule capsule_of(std::shared_ptr<const void> owner);

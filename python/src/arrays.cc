@@ -10,6 +10,7 @@
 #include <numpy/arrayobject.h>
 
 #include "arguments.h"
+#include "narrowcast/number/format_id.h"
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
 
@@ -247,13 +248,15 @@ void check_out_shape(const Shape& given, const Shape& needed) {
                           nb::repr(tuple_of(given)).c_str(), nb::repr(tuple_of(needed)).c_str()));
 }
 
-nb::object read_only_array(Bytes bytes, DType dtype, nb::handle owner) {
-  const nb::object descriptor = owned(descriptor_of(dtype));
-  const npy_intp count = bytes.size() / size_of(dtype);
+nb::object read_only_array(Bytes bytes, const ValueType& type, nb::handle owner) {
+  const nb::object descriptor = owned(descriptor_of(type));
+  const npy_intp count = bytes.size() / type.size();
   return array_over(bytes.empty() ? &count : static_cast<const void*>(bytes.data()),
                     reinterpret_cast<PyArray_Descr*>(descriptor.ptr())->type_num, {&count, 1},
                     nullptr, 0, owner);
 }
+
+bool is_numpy_array(nb::handle object) { return PyArray_Check(object.ptr()); }
 
 nb::object bytes_of(nb::handle buffer, bool writable) {
   if (!PyObject_CheckBuffer(buffer.ptr()) && !nb::hasattr(buffer, "__dlpack__")) {
@@ -296,6 +299,17 @@ ValueType ValueType::from(const nb::dlpack::dtype& dtype) {
   throw nb::type_error(fmt::format("DLPack's type {} with {} lanes of {} bits is not supported",
                                    dtype.code, dtype.lanes, dtype.bits)
                            .c_str());
+}
+
+std::optional<ValueType> ValueType::with_codes_of(const Format& format) {
+  for (int index = 0; index < kDTypeCount; ++index) {
+    const auto dtype = static_cast<DType>(index);
+    if (format_id(format_of(dtype)) == format_id(format)) return dtype;
+  }
+  for (const ByteType& type : kByteTypes) {
+    if (type.code && format_id(type.format) == format_id(format)) return type_of(type);
+  }
+  return std::nullopt;
 }
 
 std::string ValueType::name() const {

@@ -28,6 +28,8 @@ struct ValueType {
   // These throw TypeError for what is no number. The first takes a name or any library's dtype.
   static ValueType from(nb::handle dtype);
   static ValueType from(const nb::dlpack::dtype& dtype);
+  // The type whose items are the codes of `format`, bit for bit, if there is one.
+  static std::optional<ValueType> with_codes_of(const Format& format);
 
   bool is_complex() const { return item.kind == io::ItemType::Kind::kComplex; }
   size_t size() const { return size_of(item.dtype) * (is_complex() ? 2 : 1); }
@@ -84,7 +86,9 @@ class OutputArray {
 void check_out_shape(const Shape& given, const Shape& needed);
 
 // A flat array over `bytes`, which `owner` keeps alive.
-nb::object read_only_array(Bytes bytes, DType dtype, nb::handle owner);
+nb::object read_only_array(Bytes bytes, const ValueType& type, nb::handle owner);
+
+bool is_numpy_array(nb::handle object);
 
 // A NumPy array over all of a contiguous buffer or tensor, and the memory of such an array.
 nb::object bytes_of(nb::handle buffer, bool writable);

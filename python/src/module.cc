@@ -43,5 +43,7 @@ NB_MODULE(_core, module) {
   import_numpy();
   module.attr("__version__") = NARROWCAST_VERSION;
   bind_packed_array(module);
+  bind_gpu_arrays(module);
   bind_pack(module);
+  bind_files(module);
 }

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "narrowcast/cli/report.h"
-#include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/pack/flushed.h"
 
 namespace narrowcast::cli {
 namespace {
@@ -17,22 +17,11 @@ double flushed_share(const Loss& loss) {
          static_cast<double>(std::max<uint64_t>(loss.nonzero, 1));
 }
 
-// Fixed point of about the same width, whose range just holds values of up to `largest`.
-Format type_that_fits(const Format& format, double largest) {
-  if (!std::isfinite(largest) || largest == 0) return kFloat64;
-  const int integer_bits = std::ilogb(largest) + 2;
-  if (std::abs(integer_bits) > kMaxIntegerBits) return kFloat64;
-  return Format::fixed(std::max<int>(format.width, 4), integer_bits, true);
-}
-
 void warn_of_ruin(const Cost& cost) {
   const Loss& loss = cost.loss;
-  const char* or_scale = cost.format.is_scaled() ? "" : ", as does a scaled type";
   if (loss.nonzero != 0 && loss.flushed == loss.nonzero) {
     // Each value is its own error.
-    warn(fmt::format("{}: every value became zero in {}; {} fits them{}", cost.name,
-                     describe(cost.format), to_string(type_that_fits(cost.format, loss.max_error)),
-                     or_scale));
+    warn(fmt::format("{}: {}", cost.name, describe_flushed(cost.format, loss.max_error)));
   } else if (loss.noise > loss.signal && std::isfinite(loss.noise)) {
     warn(fmt::format("{}: in {} the errors are larger than the values; try a scaled type",
                      cost.name, describe(cost.format)));

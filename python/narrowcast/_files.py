@@ -1,0 +1,27 @@
+"""Named arrays in .ncast files."""
+
+import os
+from collections.abc import Mapping
+
+from narrowcast import _core
+from narrowcast._core import PackedArray
+
+
+def save(path: str | os.PathLike[str], arrays: Mapping[str, PackedArray]) -> None:
+    """Writes the arrays to a .ncast file, which appears whole or not at all."""
+    name = os.path.realpath(path)
+    os.stat(os.path.dirname(name))  # for Python's own FileNotFoundError
+    _core._save(_file_name(path), dict(arrays))
+
+
+def load(path: str | os.PathLike[str]) -> dict[str, PackedArray]:
+    """Maps a .ncast file. An array's data is read and verified when it is first used."""
+    os.stat(path)
+    return _core._load(_file_name(path))
+
+
+def _file_name(path: str | os.PathLike[str]) -> bytes:
+    name = os.fsencode(path)
+    if b"\0" in name:
+        raise ValueError("embedded null byte")
+    return b"./-" if name == b"-" else name  # to the library, "-" is a standard stream

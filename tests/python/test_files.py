@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+
+import narrowcast as nc
+
+
+def test_names_order_and_dtypes_survive(tmp_path):
+    arrays = {
+        "z/ü.weight": nc.pack([1 + 2j], "float16"),
+        "a": nc.pack([True, False], "ap_uint<1>"),
+        "": nc.pack(np.zeros((0, 3)), "mxfp4"),
+    }
+    nc.save(tmp_path / "a.ncast", arrays)
+    loaded = nc.load(str(tmp_path / "a.ncast"))
+    assert list(loaded.items()) == list(arrays.items())
+    assert [p.unpack().dtype for p in loaded.values()] == ["complex64", "bool", "float32"]
+
+
+def test_ncast_and_python_read_each_others_files(tmp_path, ncast):
+    values = np.arange(-6, 6, dtype=np.int32).reshape(3, 4)
+    np.savez(tmp_path / "in.npz", v=values)
+    ncast("pack", tmp_path / "in.npz", "--type", "ap_int<4>", "-o", tmp_path / "a.ncast")
+    loaded = nc.load(tmp_path / "a.ncast")
+    assert loaded["v"].unpack().dtype == np.int32
+    nc.save(tmp_path / "a.ncast", loaded)  # over the file that is mapped
+    assert np.array_equal(loaded["v"], values)
+    ncast("unpack", tmp_path / "a.ncast", "-o", tmp_path / "out.npy")
+    assert np.array_equal(np.load(tmp_path / "out.npy"), values)
+
+
+def test_only_what_is_used_is_read_and_all_of_that_is_verified(tmp_path):
+    path = tmp_path / "a.ncast"
+    nc.save(path, {"a": nc.pack(np.ones((5, 1 << 20), np.uint8), "uint8")})
+    with open(path, "r+b") as file:
+        file.seek(5 << 19)
+        file.write(b"\7")
+    packed = nc.load(path)["a"]
+    assert packed[0].unpack().all() and packed[[4, 0]].unpack().all()
+    uses = [bytes, np.asarray, nc.PackedArray.codes, nc.PackedArray.__reduce__, list]
+    for use in [*uses, lambda p: p[2], lambda p: p[[0, 2]], lambda p: p.payload]:
+        with pytest.raises(nc.Error, match="damaged") as caught:
+            use(packed)
+        assert caught.value.field == "a"
+
+
+def test_bad_files_and_arguments(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        nc.load(tmp_path / "none.ncast")
+    with pytest.raises(FileNotFoundError):
+        nc.save(tmp_path / "none" / "a.ncast", {})
+    with pytest.raises(TypeError, match="'b' is not a PackedArray"):
+        nc.save(tmp_path / "a.ncast", {"a": nc.pack([1], "int8"), "b": np.ones(1)})
+    assert not list(tmp_path.iterdir())
+    (tmp_path / "text").write_text("this is no file of ours, whatever its name")
+    with pytest.raises(nc.Error, match="text: "):
+        nc.load(tmp_path / "text")
