@@ -61,7 +61,8 @@ void drop_finished_copies() {
     const auto first = std::partition(all.copies.begin(), all.copies.end(), [](const Copy& copy) {
       return cudaEventQuery(static_cast<cudaEvent_t>(copy.event.get())) == cudaErrorNotReady;
     });
-    std::vector<Copy> moved(std::move_iterator(first), std::move_iterator(all.copies.end()));
+    std::vector<Copy> moved(std::make_move_iterator(first),
+                            std::make_move_iterator(all.copies.end()));
     all.copies.erase(first, all.copies.end());
     return moved;
   });
