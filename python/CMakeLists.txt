@@ -21,6 +21,7 @@ nanobind_add_module(narrowcast_module NB_DOMAIN narrowcast NB_SUPPRESS_WARNINGS 
   src/pack.cc
   src/packed_array.cc
   src/rows.cc
+  src/suggest.cc
 )
 if(NARROWCAST_HAS_CUDA)
   target_sources(narrowcast_module PRIVATE src/gpu.cc src/gpu_memory.cc)
@@ -32,6 +33,7 @@ set_target_properties(narrowcast_module PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(narrowcast_module PRIVATE
   narrowcast::io
+  narrowcast::suggest
   Python::NumPy
   fmt::fmt
 )

@@ -15,6 +15,7 @@ from narrowcast._core import (
 from narrowcast._errors import Error, FlushedToZeroWarning
 from narrowcast._files import load, save
 from narrowcast._loader import collate
+from narrowcast._suggest import Proposal, Suggestion, suggest
 
 __all__ = [
     "CudaArray",
@@ -22,6 +23,8 @@ __all__ = [
     "Error",
     "FlushedToZeroWarning",
     "PackedArray",
+    "Proposal",
+    "Suggestion",
     "__version__",
     "collate",
     "concatenate",
@@ -32,4 +35,5 @@ __all__ = [
     "release_gpu_memory",
     "save",
     "stack",
+    "suggest",
 ]

@@ -45,5 +45,6 @@ NB_MODULE(_core, module) {
   bind_packed_array(module);
   bind_gpu_arrays(module);
   bind_pack(module);
+  bind_suggest(module);
   bind_files(module);
 }

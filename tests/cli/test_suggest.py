@@ -93,6 +93,9 @@ class SuggestTest(ProgramTest):
             self.assert_same(found[name], array)
         self.assertEqual(self.unpack_json("x.ncast"), {k: v.tolist() for k, v in arrays.items()})
 
+        listed = [field["name"] for field in self.report("inspect x.ncast")["fields"]]
+        self.assertEqual(listed, AWKWARD_NAMES)
+
         page = Page(Path("x.html").read_text())
         self.assertEqual(page.tags.count("svg"), len(arrays))
         self.assertFalse({"img", "script", "link"} & set(page.tags))

@@ -7,6 +7,7 @@
 #include "narrowcast/cli/packed_input.h"
 #include "narrowcast/cli/report.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/wire/array_name.h"
 #include "narrowcast/wire/bare_message.h"
 
 namespace narrowcast::cli {
@@ -88,8 +89,8 @@ class Tally {
     for (const auto& [number, entry] : entries_) {
       const Field* field = layout_ != nullptr ? layout_->find(number) : nullptr;
       Usage usage = entry.usage;
-      usage.name =
-          prefix + (field != nullptr ? std::string(field->name) : fmt::format("field_{}", number));
+      usage.name = prefix + (field != nullptr ? std::string(array_name(*field))
+                                              : fmt::format("field_{}", number));
       if (field != nullptr)
         usage.type = field->is_array() ? describe(field->format) : type_name(*field);
       all.push_back(usage);

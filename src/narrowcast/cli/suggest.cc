@@ -17,19 +17,19 @@ namespace {
 
 using Kind = io::ItemType::Kind;
 
-void fill_text_field(const io::Array& array, ProposedField& field) {
-  const std::span<const uint64_t> extents = array.values.shape.extents();
-  field.shape = Shape(extents.first(extents.size() - 1));
-  field.kind = ProposedField::Kind::kStrings;
+ProposedField text_field(const std::string& name, const io::Array& array) {
+  uint64_t bytes = 0;
+  bool is_utf8 = true;
   for (const std::string& text : io::strings_of(array)) {
-    field.suggestion.sizes.payload += text.size();
-    if (detail::utf8_prefix(text) != text.size()) field.kind = ProposedField::Kind::kBytes;
+    bytes += text.size();
+    is_utf8 &= detail::utf8_prefix(text) == text.size();
   }
+  const std::span<const uint64_t> extents = array.values.shape.extents();
+  return propose_text(name, Shape(extents.first(extents.size() - 1)), bytes, is_utf8);
 }
 
 Json json_of(const ProposedField& field) {
   const auto& [format, encoding, sizes, errors, trade_offs] = field.suggestion;
-  const bool has_numbers = field.kind == ProposedField::Kind::kNumbers;
   const bool has_scales = format.is_scaled() && !format.is_mx();
   const char* scale = format.scale == Scale::kArray ? "array"
                       : format.scale == Scale::kRow ? "row"
@@ -37,7 +37,7 @@ Json json_of(const ProposedField& field) {
   return Json::object({{"name", field.name},
                        {"dtype", field.source_type},
                        {"shape", Json(field.shape)},
-                       {"type", has_numbers ? to_string(format) : field.describe_type()},
+                       {"type", field.type_name()},
                        {"scale", has_scales ? Json(scale) : Json()},
                        {"block", has_scales && format.block != 0 ? Json(format.block) : Json()},
                        {"offset", format.has_offset},
@@ -126,7 +126,7 @@ class SuggestCommand : public Command {
     if (schema_file) finish(*schema_file, schema);
     std::FILE* out = piped != 0 ? stderr : stdout;
     json_ ? print_json(proposal_, schema, out) : print_text(proposal_, out);
-    for (const std::string& name : has_floats_ ? changed_integers_ : std::vector<std::string>()) {
+    for (const std::string& name : proposal_.changed_integers()) {
       warn(fmt::format("{}: these integers change; if they are ids or indices, use --exact", name));
     }
   }
@@ -187,24 +187,16 @@ class SuggestCommand : public Command {
     }
   }
 
-  ProposedField field_for(const std::string& name, const io::Array& array) {
-    const ArrayRef& values = array.values;
-    ProposedField field = {name, to_string(array.type()), values.shape,
-                           values.count() * size_of(values.dtype)};
+  ProposedField field_for(const std::string& name, const io::Array& array) const {
+    if (array.kind == Kind::kText) return text_field(name, array);
+    const bool is_exact = array.kind == Kind::kBool || std::ranges::count(exact_, name) != 0;
+    ProposedField field =
+        propose_numbers(name, to_string(array.type()), array.values,
+                        is_exact ? Bound() : proposal_.bound, {!page_path_.empty(), threads_});
     if (array.widened_from) {
       field.source_type = to_string(*array.widened_from);
-      field.source_bytes = values.count();
+      field.source_bytes = array.values.count();
     }
-    if (array.kind == Kind::kText) {
-      fill_text_field(array, field);
-      return field;
-    }
-    if (array.kind != Kind::kBool && std::ranges::count(exact_, name) == 0)
-      field.bound = proposal_.bound;
-    field.suggestion = suggest(values, field.bound, {!page_path_.empty(), threads_});
-    const bool has_integers = format_of(values.dtype).is_linear();
-    has_floats_ |= !has_integers;
-    if (has_integers && !field.suggestion.errors.is_exact) changed_integers_.push_back(name);
     return field;
   }
 
@@ -218,8 +210,6 @@ class SuggestCommand : public Command {
   bool json_ = false;
 
   Proposal proposal_;
-  bool has_floats_ = false;
-  std::vector<std::string> changed_integers_;
 };
 
 }  // namespace

@@ -7,6 +7,6 @@ set_source_files_properties(report_page.cc schema_text.cc PROPERTIES COMPILE_OPT
 narrowcast_layer(suggest
   SOURCES
     bound.cc evidence.cc kernels.cc ladders.cc suggest.cc survey.cc trial.cc
-    report_page.cc schema_text.cc
+    proposal.cc report_page.cc schema_text.cc
   USES narrowcast::pack
   PRIVATE hwy::hwy fmt::fmt)

@@ -19,16 +19,18 @@ constexpr std::string_view kHead = R"(<!doctype html>
 @media (prefers-color-scheme: dark) {
   :root { --paper: #14181d; --ink: #e6edf3; --dim: #9aa5b1; --rule: #2f3741;
     --g0: #56b4e9; --g1: #ff8c42; --g2: #e39ad0; --g3: #f0d442; --g4: #2fcf9f } }
-body { margin: 2rem auto; padding: 0 1rem; max-width: 84rem; background: var(--paper);
+body { margin: 2rem auto; padding: 0 1rem; max-width: 96rem; background: var(--paper);
   color: var(--ink); font: 14px/1.45 system-ui, sans-serif }
 h1, h3, .name { overflow-wrap: anywhere; unicode-bidi: isolate }
 h1 { font-size: 1.5rem } h2 { margin-top: 2rem } h3 { font-size: 1em; margin: 0 }
 a { color: inherit } p, figcaption, th { color: var(--dim) } b { color: var(--ink) }
-table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+table { border-collapse: collapse; width: 100%; font-size: 13px;
+  font-variant-numeric: tabular-nums }
 th, td { padding: .2rem .5rem; border-bottom: 1px solid var(--rule); text-align: left }
 th, .legend { position: sticky; top: 0; background: var(--paper) }
-.number { text-align: right; white-space: nowrap } .name { min-width: 9rem }
-.bar { display: flex; width: 11rem; height: .7rem } .bar i { flex: none }
+.number { text-align: right } td.number, .source { white-space: nowrap }
+.name { width: max-content; max-width: min(24rem, 30vw) }
+.bar { display: flex; width: 9rem; height: .7rem } .bar i { flex: none }
 .codes { background: var(--g0) } .scales { background: var(--g1) } .saved { background: var(--rule) }
 .legend { padding: .4rem 0; margin: 0 } .legend span { margin-right: 1.2rem; white-space: nowrap }
 .legend i { display: inline-block; width: .8rem; height: .8rem; margin-right: .35rem }
@@ -199,9 +201,9 @@ std::string byte_table(const Fields& fields, uint64_t total_bytes) {
     const Errors& errors = field.suggestion.errors;
     std::string name = escaped(field.name);
     if (has_chart(field)) name = fmt::format(R"(<a href="#field{}">{}</a>)", i, name);
-    html +=
-        fmt::format(R"(<tr><td class="name">{}<td>{} {}<td>{})", name, escaped(field.source_type),
-                    to_string(field.shape), escaped(field.describe_type()));
+    html += fmt::format(R"(<tr><td><div class="name">{}</div><td class="source">{}, {}<td>{})",
+                        name, escaped(field.source_type), to_string(field.shape),
+                        escaped(field.describe_type()));
     for (const std::string& cell :
          {fmt::format("{:.2f}", field.bits_per_value()), fmt::format("{:.3g}", errors.max_error),
           error_text(errors, Measure::kNoise), grouped(field.size_bytes()),

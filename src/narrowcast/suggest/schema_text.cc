@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "narrowcast/number/text.h"
+#include "narrowcast/number/error.h"
 #include "narrowcast/suggest/proposal.h"
 
 namespace narrowcast {
@@ -68,7 +68,7 @@ std::string string_literal(std::string_view text) {
 
 std::vector<std::string> options_for(const ProposedField& field) {
   std::vector<std::string> options;
-  if (field.kind != ProposedField::Kind::kNumbers) return options;
+  if (field.is_text()) return options;
   const Format& format = field.suggestion.format;
   if (format.scale == Scale::kArray) options.emplace_back("scale = ARRAY");
   if (format.scale == Scale::kRow) options.emplace_back("scale = ROW");
@@ -84,39 +84,13 @@ std::vector<std::string> options_for(const ProposedField& field) {
 }
 
 std::string declared_type(const ProposedField& field) {
-  if (field.kind == ProposedField::Kind::kNumbers)
-    return "repeated " + to_string(field.suggestion.format);
-  return (field.shape.rank() == 0 ? "" : "repeated ") + field.describe_type();
+  return (field.is_text() && field.shape.rank() == 0 ? "" : "repeated ") + field.type_name();
 }
 
 // Protobuf keeps 19000 to 19999 for itself.
 size_t field_number(size_t index) { return index + (index + 1 < 19000 ? 1 : 1001); }
 
 }  // namespace
-
-double ProposedField::bits_per_value() const {
-  return shape.count() == 0
-             ? 0
-             : 8 * static_cast<double>(size_bytes()) / static_cast<double>(shape.count());
-}
-
-std::string ProposedField::describe_type() const {
-  if (kind != Kind::kNumbers) return kind == Kind::kStrings ? "string" : "bytes";
-  return describe(suggestion.format) +
-         (suggestion.encoding == Encoding::kVarint ? " as varints" : "");
-}
-
-uint64_t Proposal::source_bytes() const {
-  uint64_t bytes = 0;
-  for (const ProposedField& field : fields) bytes += field.source_bytes;
-  return bytes;
-}
-
-uint64_t Proposal::size_bytes() const {
-  uint64_t bytes = 0;
-  for (const ProposedField& field : fields) bytes += field.size_bytes();
-  return bytes;
-}
 
 std::string schema_text(const Proposal& proposal, std::string_view message) {
   // In lower case, it could hide a type's name.
