@@ -71,6 +71,11 @@ class ReadingTest(CsvTest):
                 self.pack(text)
                 self.assertEqual(self.unpack(), CLEAN)
 
+    def test_what_could_be_meant_otherwise_is_said(self):
+        self.assertIn("thousands", self.pack("a;b\n15.000;2\n"))
+        self.assertIn("row 2 is taken for the header", self.pack("Title\n" + CLEAN))
+        self.assertEqual(self.pack("# note\na;b\n15.000;2.5\n"), "")
+
     def test_options_settle_doubts(self):
         for text, options, expected in [
             ("a,b\nid,depth\n1,2\n", "--header 2", "id,depth\n1,2\n"),

@@ -65,7 +65,7 @@ class TablePacker {
           "no column has numbers; text needs a schema, and an unusual delimiter --delimiter");
     }
     if (!left_out.empty())
-      warn(fmt::format("left out, as they are text: {}", fmt::join(left_out, ", ")));
+      warn(fmt::format("left out, as they are text or empty: {}", fmt::join(left_out, ", ")));
     read_numbers();
     Progress progress("packing", number_bytes());
     for (Source& source : sources_) {

@@ -71,6 +71,11 @@ class CellReader {
   }
 
   uint64_t whole(const CsvCell& cell) {
+    if (ShortNumber number; number.read(cell.raw, '.') && !number.has_mark) {
+      evidence.has_other |= number.digits == 0 && number.is_negative;
+      evidence.has_negative |= number.is_negative;
+      return number.is_negative ? -number.digits : number.digits;
+    }
     int64_t value = 0;
     std::string_view text = cell.raw;
     if (parse_all(text, value) || parse_all(text = plain(cell), value)) {
@@ -89,6 +94,13 @@ class CellReader {
   }
 
   double real(const CsvCell& cell) {
+    ShortNumber number;
+    if (!number.read(cell.raw, table_->decimal_mark())) return any_real(cell);
+    const double value = number.value();
+    return rounds_ && may_be_tie(value) ? off_the_tie(plain(cell), value) : value;
+  }
+
+  double any_real(const CsvCell& cell) {
     double value = 0;
     std::string_view text = cell.raw;
     if (!(has_point_ && parse_all(text, value)) && !parse_all(text = plain(cell), value)) {
@@ -162,7 +174,7 @@ class CellReader {
 
   Error refusal(const CsvCell& cell, std::string_view text) const {
     if (!looks_like_number(cell.raw)) {
-      const bool may_be_name = !looks_missing(cell.raw) && table_->is_in_first_row(cell);
+      const bool may_be_name = !looks_missing(cell.raw) && table_->could_be_header(cell);
       return unexpected(
           cell, "a number",
           may_be_name ? "; if this row is the header, give its number with --header" : "");

@@ -52,12 +52,12 @@ bool looks_missing(std::string_view cell) {
   return std::ranges::any_of(kWords, [&](std::string_view word) { return is_word(cell, word); });
 }
 
-bool has_decimal_comma(std::string_view cell) {
-  const size_t comma = cell.find(',');
+bool has_decimal_mark(std::string_view cell, char mark) {
+  const size_t at = cell.find(mark);
   const size_t first = cell.find_first_of(kDigits);
-  if (comma == std::string_view::npos || cell.find_last_of(",.") != comma) return false;
-  const std::string_view after = cell.substr(comma + 1);
-  return first > comma || cell[first] == '0' || comma - first > 3 || after.size() != 3 ||
+  if (at == std::string_view::npos || cell.find_last_of(",.") != at) return false;
+  const std::string_view after = cell.substr(at + 1);
+  return first > at || cell[first] == '0' || at - first > 3 || after.size() != 3 ||
          after.find_first_not_of(kDigits) != std::string_view::npos;
 }
 

@@ -118,17 +118,23 @@ void CsvTable::name_columns(const CsvRow& header, std::span<const CsvRow> data) 
 void CsvTable::choose_decimal_mark(std::span<const CsvRow> data) {
   size_t commas = 0;
   size_t points = 0;
-  bool is_proven = false;
+  bool is_proven[2] = {};  // that the point, or the comma, is a decimal mark
   for (const CsvRow& row : data) {
     for (const CsvCell& cell : row) {
       const size_t mark = cell.raw.find_last_of(",.");
       if (mark == std::string_view::npos || !looks_like_number(cell.raw)) continue;
       ++(cell.raw[mark] == ',' ? commas : points);
-      is_proven = is_proven || has_decimal_comma(cell.raw);
+      is_proven[cell.raw[mark] == ',' ? 1 : 0] |= has_decimal_mark(cell.raw, cell.raw[mark]);
     }
   }
   // Where commas also part the cells, "1,5" in quotes is as likely to be a list.
-  if (is_proven && commas > points && delimiter_ != ',') decimal_mark_ = ',';
+  if (is_proven[1] && commas > points && delimiter_ != ',') decimal_mark_ = ',';
+  // Semicolons come mostly from where 1.500 is a whole number.
+  if (delimiter_ == ';' && points != 0 && commas == 0 && !is_proven[0]) {
+    notes_.emplace_back(
+        "points are read as decimal marks, though they could set thousands apart; --decimal point "
+        "confirms it");
+  }
 }
 
 bool CsvTable::next_row(CsvScanner& scanner, size_t end, CsvRow& row) const {
@@ -146,7 +152,8 @@ bool CsvTable::next_row(CsvScanner& scanner, size_t end, CsvRow& row) const {
             ? "; a comma within a cell needs quotes, and a decimal comma --decimal comma"
             : "";
     throw at_cell(
-        fmt::format("the row has {} cells, and {} has {}{}", row.size(),
+        fmt::format("the row has {} cell{}, and {} has {}{}", row.size(),
+                    row.size() == 1 ? "" : "s",
                     has_header() ? fmt::format("the header in row {}", header_row_) : "the first",
                     width, hint),
         row[std::min(width, row.size() - 1)]);
@@ -182,10 +189,11 @@ size_t CsvTable::offset_of(const CsvCell& cell) const {
   return cell.raw.data() - text_of(file_.bytes()).data();
 }
 
-bool CsvTable::is_in_first_row(const CsvCell& cell) const {
+bool CsvTable::could_be_header(const CsvCell& cell) const {
   CsvScanner rows = scanner(data_start_);
   CsvRow row;
-  return rows.next(row) && offset_of(cell) < rows.position();
+  return rows.next(row) && offset_of(cell) < rows.position() &&
+         std::ranges::none_of(row, looks_like_number, &CsvCell::raw);
 }
 
 Error CsvTable::at_cell(std::string cause, const CsvCell& cell) const {

@@ -57,7 +57,8 @@ class CsvTable {
   // Throws Error unless it is UTF-8.
   std::string text(const CsvCell& cell) const;
 
-  bool is_in_first_row(const CsvCell& cell) const;
+  // Whether `cell` is in the first row of data, and that has no numbers.
+  bool could_be_header(const CsvCell& cell) const;
   Error at_cell(std::string cause, const CsvCell& cell) const;
   // `error` with the row and column of its byte, as a spreadsheet counts them.
   Error place(const Error& error) const;
