@@ -109,6 +109,8 @@ class ReadingTest(CsvTest):
         self.refuse_text(b"a,\xb0C\n1,2\n", "row 1, column 2", "UTF-8")
         self.refuse_text(CLEAN.encode("utf-16"), "UTF-16")
         self.refuse_text("\n\n", "no rows")
+        self.refuse_text('"",\n,,x\n', "no columns", options="--type int8 --header 1")
+        self.refuse_text(",,\n,,\n", "no column", options="--type int8 --decimal comma")
 
     def test_text_columns_are_left_out_aloud(self):
         self.assertIn("name, kind", self.pack(MIXED))
@@ -123,6 +125,10 @@ class ReadingTest(CsvTest):
             for suffix in ["", ".0"]:
                 text = "a\n" + "".join(f"{value}{suffix}\n" for value in values)
                 self.assertEqual(self.arrays(text, f"--type {kind}")["a"].tolist(), values)
+
+    def test_integers_can_keep_their_type(self):
+        self.pack("a,b\n1001,1.06\n", "--type float8_e4m3fn --keep-integers")
+        self.assertEqual(self.unpack(), "a,b\n1001,1\n")
 
     def test_numbers_are_rounded_once(self):
         """Each number is within 10^-70 of a tie, so its nearest double is the tie itself."""

@@ -96,6 +96,13 @@ class SafetensorsTest(ProgramTest):
         self.through_ncast()
         self.assertEqual(read_header("y.safetensors")[0]["__metadata__"], metadata)
 
+    def test_indices_among_weights_can_be_kept(self):
+        ids = ("I64", [2], np.int64([17, 2**62 + 1]).tobytes())
+        save({"ids": ids, "w": ("F32", [1], bytes(4))})
+        warning = self.run_ncast("pack x.safetensors --type bfloat16 -o x.ncast").stderr
+        self.assertIn("ids: its integers changed", warning)
+        self.assertEqual(self.through_ncast("--type mxfp4 --keep-integers")["ids"], ids)
+
     def test_narrow_codes_have_their_values(self):
         save({code: (code, [2], data) for code, (data, _) in NARROW.items()})
         self.run_ncast("pack x.safetensors --type float32 -o x.ncast")

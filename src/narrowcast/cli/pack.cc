@@ -50,6 +50,8 @@ class PackCommand : public Command {
          .choices = {"array", "row", "block"}},
         {"--block", &block_, "With --type: one scale for each N values of a row", "N"},
         {"--offset", &offset_, "With --type: an offset beside each scale"},
+        {"--keep-integers", &keeps_integers_,
+         "With --type: arrays of integers or bools keep their own type"},
     };
     schema_.declare(arguments);
     output_.declare(arguments, kOutputFormats);
@@ -92,6 +94,7 @@ class PackCommand : public Command {
   void resolve_format() {
     const bool is_scaled = !scale_.empty() || block_ || offset_;
     if (type_.empty()) {
+      if (keeps_integers_) throw UsageError("--keep-integers needs --type");
       if (is_scaled)
         throw UsageError("--scale, --block and --offset need --type; a schema has its own");
       return;
@@ -142,7 +145,7 @@ class PackCommand : public Command {
   }
 
   void pack_csv() {
-    TableInput table{input_, source_.csv.value(), fields_, {}, options_};
+    TableInput table{input_, source_.csv.value(), fields_, {}, options_, keeps_integers_};
     if (source_.csv.header_row == 0U) table.matrix_name = name_for_unnamed();
     summary_.costs = message_type_ ? pack_table(table, *message_type_->layout, *file_)
                                    : pack_table(table, format_, *file_);
@@ -203,6 +206,10 @@ class PackCommand : public Command {
       if (cost) summary_.costs.push_back(*cost);
     };
     for (const io::ArrayEntry& entry : entries) source_.read(entry, entries.size() == 1, add);
+    // Among weights, integers are mostly indices, which are of no use when they are nearly right.
+    if (has_floats_ && !changed_integers_.empty()) {
+      warn(changed_integers_ + ": its integers changed; --keep-integers keeps them");
+    }
     if (!builder) return;
     for (const Cost& cost : builder->finish(progress)) summary_.costs.push_back(cost);
     file_->add_record(builder->record());
@@ -212,16 +219,22 @@ class PackCommand : public Command {
     if (array.kind == io::ItemType::Kind::kText) {
       throw Error("the array is text; choose the others with --field, or use a schema");
     }
+    const Format format =
+        keeps_integers_ && array.has_integers() ? format_of(array.values.dtype) : format_;
     std::optional<PackedArray> unused;
-    const Loss loss = file_->convert(array, {.name = name, .format = format_},
+    const Loss loss = file_->convert(array, {.name = name, .format = format},
                                      pack_options(Field{}, options_), progress, unused);
-    return {name, format_, loss, array.values.shape};
+    has_floats_ |= !array.has_integers();
+    if (array.has_integers() && loss.max_error != 0) changed_integers_ = name;
+    return {name, format, loss, array.values.shape};
   } catch (Error& error) {
     if (error.field().empty() && error.file().empty()) error.in_field(name);
     throw;
   }
 
   void pack_json_arrays() {
+    if (keeps_integers_)
+      throw UsageError("--keep-integers is not for JSON, whose numbers have no type");
     std::vector<JsonArray> arrays =
         arrays_from_json(text_of(input_.bytes()), format_, options_,
                          [&](std::string_view name) { return wants(name); });
@@ -258,6 +271,7 @@ class PackCommand : public Command {
   std::string scale_;
   std::optional<uint64_t> block_;
   bool offset_ = false;
+  bool keeps_integers_ = false;
   SchemaOptions schema_;
   OutputOptions output_;
   std::vector<std::string> fields_;
@@ -273,6 +287,8 @@ class PackCommand : public Command {
   Mapping input_;
   std::unique_ptr<PackedOutput> file_;
   PackSummary summary_;
+  bool has_floats_ = false;
+  std::string changed_integers_;  // an array's name
 };
 
 }  // namespace

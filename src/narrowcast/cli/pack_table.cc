@@ -69,6 +69,9 @@ class TablePacker {
     read_numbers();
     Progress progress("packing", number_bytes());
     for (Source& source : sources_) {
+      if (input_.keeps_integers && source.numbers.has_integers()) {
+        source.field.format = format_of(source.numbers.values.dtype);
+      }
       if (source.needs_digits()) {
         convert(source);
         output_.add_array(source.name, source.packed);
@@ -76,7 +79,7 @@ class TablePacker {
       }
       std::optional<PackedArray> unused;
       const Loss loss = placing(source, [&] {
-        return output_.convert(source.numbers, {.name = source.name, .format = format},
+        return output_.convert(source.numbers, {.name = source.name, .format = source.field.format},
                                pack_options(source.field, input_.options), progress, unused);
       });
       add_cost(source, loss);

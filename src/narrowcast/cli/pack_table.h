@@ -16,6 +16,7 @@ struct TableInput {
   std::vector<std::string> wanted;  // columns; if none, all
   std::string matrix_name;          // of the one array that a file without a header is
   EncodeOptions options;
+  bool keeps_integers = false;  // as int64, uint64 or bool, whatever the format
 };
 
 // Each numeric column becomes a named array.

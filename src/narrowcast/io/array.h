@@ -56,6 +56,7 @@ struct Array {
   std::optional<Format> widened_from;  // the file's type, if it is none of DType
 
   ItemType type() const { return {values.dtype, kind}; }
+  bool has_integers() const { return format_of(values.dtype).is_linear(); }
 };
 
 // Told of each further part of an array's bytes that has been inflated or rearranged.

@@ -71,10 +71,11 @@ CsvSample CsvSample::of(std::string_view text, size_t start, const CsvOptions& o
   for (const char delimiter : {',', ';', '\t'}) {
     if (delimiter == best.delimiter) continue;
     CsvSample other = sample_with(delimiter, text, start, first_row);
+    if (other.width <= 1) continue;
     const bool is_better =
         delimiter == ',' ? best.width == 1 && other.rows[0].size() > 1 && !has_values(other.rows[0])
                          : best.width == 1 || other.typical_rows >= best.typical_rows;
-    if (other.width > 1 && is_better) best = std::move(other);
+    if (is_better) best = std::move(other);
   }
   return best;
 }

@@ -95,7 +95,6 @@ void CsvTable::name_columns(const CsvRow& header, std::span<const CsvRow> data) 
   for (const CsvRow& row : has_header() ? data : data.first(std::min<size_t>(data.size(), 1))) {
     width = std::max(width, std::min(used_width(row), has_header() ? header.size() : row.size()));
   }
-  if (width == 0) throw Error("the file has no columns");
   std::map<std::string, size_t> positions;
   for (size_t i = 0; i < width; ++i) {
     const bool is_named = has_header() && !header[i].raw.empty();
@@ -111,6 +110,8 @@ void CsvTable::name_columns(const CsvRow& header, std::span<const CsvRow> data) 
     }
     columns_.push_back({name, i, content_of(data, i)});
   }
+  if (columns_.empty()) throw Error("the file has no columns");
+  std::erase_if(gaps_, [&](size_t gap) { return gap > columns_.back().position; });
 } catch (const Error& error) {
   throw place(error);
 }
