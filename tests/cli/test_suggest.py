@@ -130,6 +130,11 @@ class SuggestTest(ProgramTest):
             },
         )
 
+    def test_decimals_come_back_as_the_doubles_they_spell(self):
+        prices = self.random.uniform(20, 250, 300).round(2)
+        Path("x.csv").write_text("price\n" + "".join(f"{price}\n" for price in prices))
+        self.assert_same(self.through_schema("x.csv")[1]["price"], prices)
+
     def test_integers_among_floats_change_only_with_a_warning(self):
         np.savez(
             "x.npz",

@@ -99,7 +99,7 @@ class SuggestCommand : public Command {
         {"-o,--output", &schema_path_, "Write the schema here, not to standard output", "FILE"},
         {"--message", &message_, "The name of the schema's message (default: Data)", "NAME"},
         {"--report", &page_path_, "Write an HTML page of sizes, and of bits against error", "FILE"},
-        threads_argument(threads_),
+        threads_argument(options_.threads),
         json_argument(json_)};
     input_.declare(arguments);
     return arguments;
@@ -111,6 +111,7 @@ class SuggestCommand : public Command {
       schema_text({}, message_);
     });
     if (schema_path_.empty() && !json_) schema_path_ = std::string("-");
+    options_.with_trade_offs = !page_path_.empty();
     const int piped = is_piped(schema_path_) + is_piped(page_path_);
     if (piped > 1)
       throw UsageError("the page and the schema cannot share standard output; give -o");
@@ -146,17 +147,17 @@ class SuggestCommand : public Command {
     file.commit();
   }
 
-  std::vector<io::ArrayEntry> all_entries() const {
+  std::vector<io::ArrayEntry> all_entries() {
     const Mapping file = Mapping::open(input_.path);
     if (const auto entries = input_.list(file)) return *entries;
-    if (input_.names_csv() || io::looks_like_csv(file.bytes()))
-      return io::list_csv(file, input_.csv.value());
+    options_.is_from_text = input_.names_csv() || io::looks_like_csv(file.bytes());
+    if (options_.is_from_text) return io::list_csv(file, input_.csv.value());
     throw Error(
         "this is not .npy, .npz, .safetensors or CSV; for raw values, give their type with "
         "--dtype");
   }
 
-  std::vector<io::ArrayEntry> chosen_entries() const {
+  std::vector<io::ArrayEntry> chosen_entries() {
     std::vector<io::ArrayEntry> entries = all_entries();
     if (entries.size() == 1 && entries[0].name.empty()) {
       if (fields_.size() > 1) throw UsageError("the input is one array, so it takes one --field");
@@ -190,9 +191,8 @@ class SuggestCommand : public Command {
   ProposedField field_for(const std::string& name, const io::Array& array) const {
     if (array.kind == Kind::kText) return text_field(name, array);
     const bool is_exact = array.kind == Kind::kBool || std::ranges::count(exact_, name) != 0;
-    ProposedField field =
-        propose_numbers(name, to_string(array.type()), array.values,
-                        is_exact ? Bound() : proposal_.bound, {!page_path_.empty(), threads_});
+    ProposedField field = propose_numbers(name, to_string(array.type()), array.values,
+                                          is_exact ? Bound() : proposal_.bound, options_);
     if (array.widened_from) {
       field.source_type = to_string(*array.widened_from);
       field.source_bytes = array.values.count();
@@ -206,7 +206,7 @@ class SuggestCommand : public Command {
   std::string schema_path_;
   std::string message_ = "Data";
   std::string page_path_;
-  int threads_ = 0;
+  SuggestOptions options_;
   bool json_ = false;
 
   Proposal proposal_;

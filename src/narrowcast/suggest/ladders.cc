@@ -7,6 +7,7 @@
 namespace narrowcast::search {
 namespace {
 
+constexpr int kDoubleDigits = 53;
 constexpr uint64_t kShortestBlock = 8;
 // A scale brings a block near 1, so its elements have no use for a wider range than these give.
 constexpr int kMostScaledFloatExponentBits = 6;
@@ -25,7 +26,7 @@ bool holds_all(const Format& format, const Survey& survey) {
 // Such values would come back as doubles, and so be rounded again.
 bool outgrows_source_and_double(const Format& format, const Survey& survey) {
   const Exact high = decode(format, encode(format, survey.high).code);
-  return format.width > 53 && !holds(format_of(survey.values.dtype), high);
+  return format.width > kDoubleDigits && !holds(format_of(survey.values.dtype), high);
 }
 
 std::optional<Format> narrowest_fixed(int fraction_bits, const Survey& survey) {
@@ -40,7 +41,7 @@ std::optional<Format> narrowest_fixed(int fraction_bits, const Survey& survey) {
 }
 
 // A rung for each step, from one that leaves nothing of the values.
-Ladder linear_ladder(const Survey& survey) {
+Ladder linear_ladder(const Survey& survey, bool is_from_text) {
   if (survey.all.peak() == 0) return {Format::integer(1, false)};
   const bool has_integers = format_of(survey.values.dtype).is_linear();
   const int coarsest = -std::ilogb(survey.all.peak()) - 2;
@@ -49,6 +50,8 @@ Ladder linear_ladder(const Survey& survey) {
   for (int fraction_bits = coarsest; fraction_bits <= finest; ++fraction_bits) {
     const std::optional<Format> fixed = narrowest_fixed(fraction_bits, survey);
     if (!fixed) continue;
+    // Such a type would round the digits, which are not quite the values that are judged here.
+    if (is_from_text && !has_integers && fixed->width > kDoubleDigits) break;
     // Of two steps in one width, the coarser can win only by shorter varints.
     while (!ladder.empty() && ladder.back().width == fixed->width && fixed->width <= 8) {
       ladder.pop_back();
@@ -108,13 +111,13 @@ void add_scaled_ladders(const Survey& survey, std::vector<Ladder>& ladders) {
 
 }  // namespace
 
-std::vector<Ladder> make_ladders(const Survey& survey) {
+std::vector<Ladder> make_ladders(const Survey& survey, bool is_from_text) {
   std::vector<Ladder> ladders = floating_ladders(kFloat64.exponent_bits, kMaxPositExponentBits);
   for (Ladder& ladder : ladders) {
     std::erase_if(ladder, [&](const Format& format) { return !holds_all(format, survey); });
   }
   if (!survey.all.has_nan && !survey.all.has_infinity) {
-    ladders.insert(ladders.begin(), linear_ladder(survey));
+    ladders.insert(ladders.begin(), linear_ladder(survey, is_from_text));
     for (const auto& [name, format] : kNamedFormats) {
       if (format.is_mx()) ladders.push_back({format});
     }

@@ -12,6 +12,6 @@ using Ladder = std::vector<Format>;
 
 // Without the types that plainly cannot take the values, and with the simpler ladders first. The
 // values' own type, or one that is exact and narrower, is always among them.
-std::vector<Ladder> make_ladders(const Survey& survey);
+std::vector<Ladder> make_ladders(const Survey& survey, bool is_from_text);
 
 }  // namespace narrowcast::search

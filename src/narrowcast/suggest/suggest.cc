@@ -180,7 +180,7 @@ Suggestion suggest(const ArrayRef& values, const Bound& bound, const SuggestOpti
   if (values.count() == 0) return {format_of(values.dtype)};
   const cpu::DefaultFloatMode mode;
   const search::Survey survey(values, options.threads);
-  const std::vector<search::Ladder> ladders = search::make_ladders(survey);
+  const std::vector<search::Ladder> ladders = search::make_ladders(survey, options.is_from_text);
   search::Evidence evidence(survey, bound, options.threads);
   Suggestion best = search::Search(survey, ladders, evidence).run();
   if (options.with_trade_offs) {

@@ -14,6 +14,8 @@ namespace narrowcast {
 struct SuggestOptions {
   bool with_trade_offs = false;
   int threads = 0;  // 0: as many as the array is worth
+  // Floats will be packed from the decimal text that they were read from.
+  bool is_from_text = false;
 };
 
 enum class TypeGroup : uint8_t { kLinear, kFloat, kPosit, kMx, kScaled };
