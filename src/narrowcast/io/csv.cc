@@ -77,8 +77,8 @@ class CellReader {
       return number.is_negative ? -number.digits : number.digits;
     }
     int64_t value = 0;
-    std::string_view text = cell.raw;
-    if (parse_all(text, value) || parse_all(text = plain(cell), value)) {
+    const std::string_view text = plain(cell);
+    if (parse_all(text, value)) {
       evidence.has_negative |= value < 0;
       evidence.has_other |= value == 0 && text[0] == '-';
       return value;
@@ -103,8 +103,9 @@ class CellReader {
   double any_real(const CsvCell& cell) {
     double value = 0;
     std::string_view text = cell.raw;
-    if (!(has_point_ && parse_all(text, value)) && !parse_all(text = plain(cell), value)) {
-      throw refusal(cell, text);
+    if (!has_point_ || !parse_all(text, value)) {
+      text = plain(cell);
+      if (!parse_all(text, value)) throw refusal(cell, text);
     }
     if (field_ == nullptr && std::abs(value) >= 0x1p53) require_exact(cell, text, value);
     return rounds_ && may_be_tie(value) ? off_the_tie(text, value) : value;
