@@ -122,6 +122,10 @@ class FixedEncoder {
   NARROWCAST_LANE_OP bool is_common() const {
     return (rounding_ == AP_TRN) & !shrinks_ & !refuses_fractions_ & !clamps_ & !saturates_;
   }
+  // The other common case, which has the least error.
+  NARROWCAST_LANE_OP bool is_even_and_saturating() const {
+    return (rounding_ == AP_RND_CONV) & !refuses_fractions_ & saturates_;
+  }
   NARROWCAST_LANE_OP bool failed() const { return !all(fine_); }
 
  private:

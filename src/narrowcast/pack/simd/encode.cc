@@ -45,6 +45,10 @@ HWY_NOINLINE bool encode_loop(const Route& route, const std::byte* in, size_t co
           as_bits(remove_scale(as_reals(load<Word>(in + at)),
                                scales_at<Word>(scales.scales, scales.shift, at), offset)));
     });
+  } else if constexpr (std::is_same_v<Encoder, FixedEncoder<Word>>) {
+    unswitch<Word>(encoder.is_common(), [&]() NARROWCAST_INLINE_LAMBDA {
+      unswitch<Word>(encoder.is_even_and_saturating(), run_unscaled);
+    });
   } else if constexpr (requires { encoder.is_common(); }) {
     unswitch<Word>(encoder.is_common(), run_unscaled);
   } else {
