@@ -1,6 +1,6 @@
 #include "narrowcast/cli/array_input.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -6,6 +6,10 @@
 #include <CLI/Formatter.hpp>
 #include <type_traits>
 
+#if __has_include(<CLI/ExtraValidators.hpp>)  // IsMember, since version 2.6
+#include <CLI/ExtraValidators.hpp>
+#endif
+
 namespace narrowcast::cli {
 namespace {
 

@@ -1,5 +1,5 @@
 // ncast suggest: the narrowest types for a user's arrays, as a schema.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "narrowcast/suggest/bound.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "narrowcast/number/error.h"
 

@@ -1,5 +1,6 @@
 // An accelerator in HLS C++: its ports, a kernel to start from, and the module around its RTL.
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cctype>
