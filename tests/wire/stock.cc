@@ -204,7 +204,7 @@ std::string to_text(std::string_view type, Bytes bytes) {
   printer.SetHideUnknownFields(true);
   printer.SetUseShortRepeatedPrimitives(true);
   std::string text;
-  printer.PrintToString(*parse(type, bytes), &text);
+  if (!printer.PrintToString(*parse(type, bytes), &text)) return "(unprintable)";
   return text.substr(0, text.find_last_not_of(' ') + 1);
 }
 
