@@ -22,18 +22,28 @@ nanobind_add_module(narrowcast_module NB_DOMAIN narrowcast NB_SUPPRESS_WARNINGS 
   src/packed_array.cc
   src/rows.cc
   src/suggest.cc
+  src/dense_records.cc
+  src/dicts.cc
+  src/draft.cc
+  src/flushing.cc
+  src/jobs.cc
+  src/kernel.cc
+  src/record_files.cc
+  src/schema.cc
+  src/values.cc
 )
 if(NARROWCAST_HAS_CUDA)
   target_sources(narrowcast_module PRIVATE src/gpu.cc src/gpu_memory.cc)
-  target_link_libraries(narrowcast_module PRIVATE narrowcast::link)
 else()
   target_sources(narrowcast_module PRIVATE src/no_gpu.cc)
 endif()
 set_target_properties(narrowcast_module PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package})
 target_link_libraries(narrowcast_module PRIVATE
+  narrowcast::gen
   narrowcast::io
   narrowcast::suggest
+  narrowcast::link
   Python::NumPy
   fmt::fmt
 )
@@ -49,4 +59,5 @@ nanobind_add_stub(narrowcast_python
 
 if(NARROWCAST_TESTS)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/python ${PROJECT_BINARY_DIR}/tests/python)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/docs ${PROJECT_BINARY_DIR}/tests/docs)
 endif()

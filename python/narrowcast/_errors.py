@@ -1,4 +1,4 @@
-"""The exception and the warning that the library raises."""
+"""The exceptions and the warning that the library raises."""
 
 
 class Error(ValueError):
@@ -10,6 +10,12 @@ class Error(ValueError):
     field: str | None = None
     index: int | None = None
     byte_offset: int | None = None
+
+
+class JobTimeoutError(Error, TimeoutError):
+    """A job ran past its timeout."""
+
+    __module__ = "narrowcast"
 
 
 class FlushedToZeroWarning(RuntimeWarning):

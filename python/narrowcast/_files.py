@@ -11,16 +11,16 @@ def save(path: str | os.PathLike[str], arrays: Mapping[str, PackedArray]) -> Non
     """Writes the arrays to a .ncast file, which appears whole or not at all."""
     name = os.path.realpath(path)
     os.stat(os.path.dirname(name))  # for Python's own FileNotFoundError
-    _core._save(_file_name(path), dict(arrays))
+    _core._save(path_bytes(path), dict(arrays))
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, PackedArray]:
     """Maps a .ncast file. An array's data is read and verified when it is first used."""
     os.stat(path)
-    return _core._load(_file_name(path))
+    return _core._load(path_bytes(path))
 
 
-def _file_name(path: str | os.PathLike[str]) -> bytes:
+def path_bytes(path: str | os.PathLike[str]) -> bytes:
     name = os.fsencode(path)
     if b"\0" in name:
         raise ValueError("embedded null byte")

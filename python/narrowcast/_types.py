@@ -1,7 +1,8 @@
 """Names for the types of arguments, which the module's signatures refer to."""
 
 import mmap
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Protocol, TypeAlias
 
 import numpy.typing as npt
@@ -19,3 +20,5 @@ Overflow: TypeAlias = Literal["error", "saturate", "native"]
 Scale: TypeAlias = Literal["array", "row"] | int
 Shape: TypeAlias = int | Sequence[int]
 Buffer: TypeAlias = bytes | bytearray | memoryview | mmap.mmap | Array | SupportsDLPack
+Fields: TypeAlias = Mapping[str, Any]
+Path: TypeAlias = str | os.PathLike[str]

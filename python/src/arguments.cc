@@ -108,14 +108,17 @@ nb::tuple tuple_of(const Shape& shape) {
   return nb::tuple(extents);
 }
 
+std::shared_ptr<const void> owner_of(nb::object object) {
+  return std::shared_ptr<PyObject>(object.release().ptr(), [](PyObject* held) {
+    if (!nb::is_alive()) return;
+    const nb::gil_scoped_acquire gil;
+    Py_DECREF(held);
+  });
+}
+
 Memory memory_of(nb::handle buffer, bool writable) {
-  nb::object array = bytes_of(buffer, writable);
-  const MutableBytes bytes = contents_of(array);
-  return {bytes, std::shared_ptr<PyObject>(array.release().ptr(), [](PyObject* object) {
-            if (!nb::is_alive()) return;
-            const nb::gil_scoped_acquire gil;
-            Py_DECREF(object);
-          })};
+  const nb::object array = bytes_of(buffer, writable);
+  return {contents_of(array), owner_of(array)};
 }
 
 void check_apart(Bytes in, Bytes out) {

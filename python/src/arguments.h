@@ -24,6 +24,9 @@ BareLayout layout_from(nb::handle lane_bits, nb::handle word_bits, nb::handle ro
 Shape shape_from(nb::handle shape);
 nb::tuple tuple_of(const Shape& shape);
 
+// Keeps `object` alive, and may be dropped without the GIL.
+std::shared_ptr<const void> owner_of(nb::object object);
+
 // The memory of any contiguous buffer or CPU tensor. Its owner may be dropped without the GIL.
 struct Memory {
   MutableBytes bytes;  // to be written only if that was asked for

@@ -169,7 +169,7 @@ Opened open(nb::handle source, bool writable) {
 
 [[noreturn]] void refuse_dtype(nb::handle array) {
   const char* advice = PyDataType_HASFIELDS(PyArray_DESCR(as_array(array)))
-                           ? "records need a schema's message"
+                           ? "records need a schema, or pack_records"
                            : "it must hold booleans, or integers or floats of up to 64 bits";
   const nb::str dtype(nb::handle(array.attr("dtype")));
   throw nb::type_error(fmt::format("the array's dtype is {}; {}", dtype.c_str(), advice).c_str());

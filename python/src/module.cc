@@ -47,4 +47,8 @@ NB_MODULE(_core, module) {
   bind_pack(module);
   bind_suggest(module);
   bind_files(module);
+  bind_dense_records(module);
+  bind_schema(module);
+  bind_record_files(module);
+  bind_jobs(module);
 }

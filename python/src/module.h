@@ -17,6 +17,10 @@ void bind_gpu_arrays(nb::module_& module);
 void bind_pack(nb::module_& module);
 void bind_packed_array(nb::module_& module);
 void bind_suggest(nb::module_& module);
+void bind_dense_records(nb::module_& module);
+void bind_schema(nb::module_& module);
+void bind_record_files(nb::module_& module);
+void bind_jobs(nb::module_& module);
 
 // A name of the package's Python half, such as ("_adapt", "readable").
 nb::object package_attr(const char* file, const char* name);

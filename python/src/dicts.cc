@@ -1,0 +1,255 @@
+#include "dicts.h"
+
+#include <fmt/format.h>
+
+#include <cstring>
+#include <string>
+
+#include "arguments.h"
+#include "dense_records.h"
+#include "narrowcast/link/fields.h"
+#include "narrowcast/link/parts.h"
+#include "narrowcast/wire/codec/arrays.h"
+#include "narrowcast/wire/in_place.h"
+#include "packed_array.h"
+#include "values.h"
+
+namespace narrowcast::python {
+namespace {
+
+OutputArray room_for(const Field& field, const Shape& shape, nb::handle out, Bytes source = {}) {
+  if (out.is_valid()) {
+    OutputArray room(out, shape);
+    check_apart(source, {room.ref().bytes_at(0), room.ref().bytes_at(shape.count())});
+    return room;
+  }
+  if (field.type != FieldType::kBool) return {natural_dtype(field.format), shape};
+  return {io::ItemType{DType::kUint8, io::ItemType::Kind::kBool}, shape};
+}
+
+// Proto2 lets a string hold any bytes.
+nb::object text_object(const Field& field, std::string_view text) {
+  if (field.type == FieldType::kString) {
+    if (PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), nullptr)) {
+      return nb::steal(decoded);
+    }
+    PyErr_Clear();
+  }
+  return nb::bytes(text.data(), text.size());
+}
+
+class DictMaker {
+ public:
+  DictMaker(LoadedSchema& schema, const DictOptions& options)
+      : schema_(schema),
+        options_(options),
+        has_paths_(options.out.is_valid() || options.ready.is_valid()) {}
+
+  nb::dict outermost(const Message& message, std::span<const FoundArray> found = {}) {
+    if (!options_.out.is_valid()) return fields_of(message, found);
+    unused_ = nb::borrow<nb::dict>(options_.out.attr("copy")());
+    for (const auto [path, array] : *unused_) check_out(message.layout(), text_of(path, "a path"));
+    const nb::dict fields = fields_of(message, found);
+    for (const auto [path, array] : *unused_) {
+      throw Error("out has an array for it, but the message does not reach there")
+          .in_field(text_of(path, "a path"));
+    }
+    return fields;
+  }
+
+ private:
+  static void check_out(const Layout& layout, std::string_view path) {
+    if (link::find_array_field(layout, path).type != FieldType::kBytes) return;
+    throw Error("bytes cannot go into out").in_field(path);
+  }
+
+  nb::dict fields_of(const Message& message, std::span<const FoundArray> found = {}) {
+    const nb::object* name = schema_.names(message.layout()).data();
+    nb::dict fields;
+    for (const Field& field : message.layout().fields) {
+      nb::object value;
+      if (!found.empty() && &found.front().field() == &field) {
+        value = unpacked(found.front());
+        found = found.subspan(1);
+      } else {
+        value = value_in(message, field);
+      }
+      if (value.is_valid() && PyDict_SetItem(fields.ptr(), name->ptr(), value.ptr()) < 0) {
+        throw nb::python_error();
+      }
+      ++name;
+    }
+    const std::string& unknown = message.unknown_fields;
+    if (!unknown.empty()) fields[kUnknownKey] = nb::bytes(unknown.data(), unknown.size());
+    return fields;
+  }
+
+  // Null for a field that is left out.
+  nb::object value_in(const Message& message, const Field& field) {
+    if (options_.ready.is_valid()) {
+      const nb::object ready = options_.ready.attr("get")(path_of(field));
+      if (!ready.is_none()) return ready;
+    }
+    if (field.is_repeated()) return repeated_in(message, field);
+    if (field.label != Label::kImplicit && !message.has(field) &&
+        (!options_.defaults || field.oneof >= 0 || field.type == FieldType::kMessage)) {
+      return {};
+    }
+    return single_in(message, field);
+  }
+
+  nb::object single_in(const Message& message, const Field& field) {
+    if (field.is_number()) return number_of(schema_, field, message.code(field));
+    if (field.is_text()) return text_object(field, message.text(field));
+    const Message* nested = message.message(field);
+    return within(field, {}, [&] {
+      return nested != nullptr ? fields_of(*nested) : fields_of(Message(*field.message));
+    });
+  }
+
+  nb::object repeated_in(const Message& message, const Field& field) {
+    if (field.is_array()) return value_of(field, message.array(field), options_, take_out(field));
+    if (field.is_records()) {
+      return value_of(field, message.records(field).bits(), options_, take_out(field));
+    }
+    if (field.is_number()) {
+      const PackedArray numbers(link::as_packed(message.numbers(field)), nullptr);
+      return value_of(field, numbers, options_, take_out(field));
+    }
+    if (field.is_map()) return map_in(message, field);
+    nb::list items;
+    if (field.is_text()) {
+      for (const std::string& text : message.texts(field)) items.append(text_object(field, text));
+    } else {
+      uint64_t index = 0;
+      for (const Message& item : message.messages(field)) {
+        items.append(within(field, index++, [&] { return fields_of(item); }));
+      }
+    }
+    return items;
+  }
+
+  nb::dict map_in(const Message& message, const Field& field) {
+    nb::dict entries;
+    uint64_t index = 0;
+    for (const Message& entry : message.messages(field)) {
+      const Field& value = field.message->fields[1];
+      entries[single_in(entry, field.message->fields[0])] = within(field, index++, [&] {
+        const nb::object present = value_in(entry, value);
+        return present.is_valid() ? present : single_in(entry, value);
+      });
+    }
+    return entries;
+  }
+
+  nb::object unpacked(const FoundArray& array) {
+    const Field& field = array.field();
+    const Shape shape = array.shape();
+    const nb::object out = take_out(field);
+    OutputArray room =
+        detail::in_field(field, [&] { return room_for(field, shape, out, options_.source); });
+    if (room.type().narrow) {
+      OutputArray wide = room_for(field, shape, {});
+      array.unpack(wide.ref(), options_.unpack);
+      const PackedView values = link::as_packed({wide.ref().data, wide.ref().dtype, shape});
+      return detail::in_field(field, [&] { return unpack_into(values, room, options_.unpack); });
+    }
+    if (shape.count() != 0) {
+      const ReleaseGil release(shape.count());
+      array.unpack(room.ref(), options_.unpack);
+    }
+    return room.finish();
+  }
+
+  template <class Make>
+  nb::object within(const Field& field, std::optional<uint64_t> index, const Make& make) {
+    const size_t outer = prefix_.size();
+    if (has_paths_) {
+      prefix_ += index ? fmt::format("{}[{}].", field.name, *index) : std::string(field.name) + ".";
+    }
+    try {
+      nb::object made = make();
+      prefix_.resize(outer);
+      return made;
+    } catch (Error& error) {
+      detail::name_element(error, field, index);
+      throw;
+    }
+  }
+
+  nb::str path_of(const Field& field) const { return str_of(prefix_ + std::string(field.name)); }
+
+  nb::object take_out(const Field& field) {
+    if (!options_.out.is_valid()) return {};
+    const nb::str path = path_of(field);
+    if (!unused_->contains(path)) return {};
+    nb::object out = (*unused_)[path];
+    nb::del((*unused_)[path]);
+    return out;
+  }
+
+  LoadedSchema& schema_;
+  const DictOptions& options_;
+  bool has_paths_;
+  std::string prefix_;
+  std::optional<nb::dict> unused_;  // what is left of `out`
+};
+
+}  // namespace
+
+nb::object value_of(const Field& field, const PackedArray& array, const DictOptions& options,
+                    nb::handle out) {
+  return detail::in_field(field, [&]() -> nb::object {
+    const bool stays_packed = options.packed && !out.is_valid();
+    if (field.type == FieldType::kBytes)
+      return text_object(field, narrowcast::text_of(array.payload()));
+    if (field.is_records()) {
+      return stays_packed ? records_object(*field.message, array)
+                          : unpack_records(*field.message, array, out, options.unpack);
+    }
+    if (field.is_array() && stays_packed) return nb::cast(Packed(array));
+    OutputArray room = room_for(field, array.shape(), out, options.source);
+    const size_t size = array.payload().size();
+    if (field.is_array() || out.is_valid() || size != array.count() * room.type().size()) {
+      return unpack_into(array, room, options.unpack);
+    }
+    if (size != 0) {
+      const ReleaseGil release(array.count());
+      std::memcpy(room.ref().data, array.payload().data(), size);
+    }
+    return room.finish();
+  });
+}
+
+nb::dict dict_of(LoadedSchema& schema, const Message& message, const DictOptions& options) {
+  return DictMaker(schema, options).outermost(message);
+}
+
+nb::dict decode_dict(LoadedSchema& schema, const Layout& layout, nb::handle buffer,
+                     DictOptions options) {
+  const bool is_immutable = PyBytes_Check(buffer.ptr());
+  Memory memory;
+  if (is_immutable && !options.packed) {
+    memory.bytes = {reinterpret_cast<std::byte*>(PyBytes_AS_STRING(buffer.ptr())),
+                    static_cast<size_t>(PyBytes_GET_SIZE(buffer.ptr()))};
+    memory.owner = {std::shared_ptr<const void>(), buffer.ptr()};  // the caller holds it
+  } else {
+    memory = memory_of(buffer);
+  }
+  options.source = memory.bytes;
+  // A PackedArray never changes, so it may not share a buffer that can.
+  const DecodeOptions sharing = {is_immutable || !options.packed ? memory.owner : nullptr};
+
+  std::vector<FoundArray> found;
+  for (const Field& field : layout.fields) {
+    if (can_stay_in_place(field) && !(field.is_array() && options.packed))
+      found.emplace_back(field);
+  }
+  const Message message = [&] {
+    const ReleaseGil release(memory.bytes.size());
+    return decode_around(layout, memory.bytes, found, sharing);
+  }();
+  return DictMaker(schema, options).outermost(message, found);
+}
+
+}  // namespace narrowcast::python
