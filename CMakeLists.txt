@@ -18,6 +18,7 @@ include(cmake/Layers.cmake)
 include(cmake/NarrowcastGenerate.cmake)
 include(cmake/NarrowcastModel.cmake)
 include(cmake/Install.cmake)
+include(cmake/SampleData.cmake)
 set_property(GLOBAL PROPERTY NARROWCAST_RTL_DIR ${PROJECT_SOURCE_DIR}/rtl)
 
 add_subdirectory(src/narrowcast/number)

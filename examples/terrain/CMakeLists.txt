@@ -1,12 +1,6 @@
 add_executable(terrain_demo main.cc slope_filter.cc)
 target_link_libraries(terrain_demo PRIVATE narrowcast::link narrowcast::io fmt::fmt)
 set_source_files_properties(slope_filter.cc PROPERTIES COMPILE_OPTIONS -O3)  # vectorises the filter
-
-# The terrain: in a conda environment's Matplotlib, else in Debian's python-matplotlib-data.
-file(GLOB samples $ENV{CONDA_PREFIX}/lib/python3*/site-packages/matplotlib/mpl-data/sample_data)
-list(APPEND samples /usr/share/matplotlib/mpl-data/sample_data)
-list(GET samples 0 samples)
-set(MATPLOTLIB_SAMPLES ${samples} CACHE PATH "The folder of Matplotlib's sample data")
 target_compile_definitions(terrain_demo PRIVATE MATPLOTLIB_SAMPLES="${MATPLOTLIB_SAMPLES}")
 
 if(NARROWCAST_HAS_CUDA)
