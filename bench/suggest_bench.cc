@@ -54,6 +54,16 @@ void run(uint64_t rows) {
                          [](float value) { return static_cast<int16_t>(1024 + 2000 * value); });
   time_case("int16 samples", samples, {});
 
+  std::vector<uint8_t> pixels(values.size());
+  std::ranges::transform(samples, pixels.begin(), [](int16_t sample) { return sample % 17; });
+  time_case("uint8 pixels", pixels, {});
+
+  std::vector<int64_t> times(values.size());
+  int64_t time = int64_t{1} << 60;
+  std::ranges::transform(samples, times.begin(), [&](int16_t step) { return time += step; });
+  time_case("int64 times", times, {});
+  times = {};
+
   for (float& value : values) value = std::copysign(std::expm1(40 * std::abs(value)), value);
   time_case("heavy-tailed float32", {values, shape}, {.max_error = 0.01});
   time_case("heavy-tailed float32", {values, shape}, {.min_snr_db = 30});

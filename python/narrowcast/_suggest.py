@@ -94,7 +94,7 @@ def _add_text(found: _Proposal, name: str, texts: Array) -> dict[str, Any]:
 
 
 @overload
-def suggest(  # type: ignore[overload-overlap]
+def suggest(
     values: Mapping[str, ArrayLike],
     *,
     max_error: float | None = None,

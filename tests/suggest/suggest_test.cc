@@ -213,7 +213,7 @@ TEST(Suggest, FindsTheOneValueThatNoSampleHas) {
 TEST(Suggest, HoldsItsBoundOnLongArraysWithAnyThreads) {
   const Shape shape = {53, 5001};
   const auto values = generate<float>(shape.count(), [](size_t i, double noise) {
-    return (i % 9973 == 0 ? 8 : 1) * noise * (1 + i / 5001);
+    return (i % 9973 == 0 ? 8 : 1) * noise * std::ceil((i + 1) / 5001.0);
   });
   for (const Bound& bound : {kBounds[1], kBounds[3], kBounds[4]}) {
     const Suggestion found = checked(values, bound, shape);
@@ -225,8 +225,9 @@ TEST(Suggest, HoldsItsBoundOnLongArraysWithAnyThreads) {
 
 TEST(Suggest, ScalesLongRowsAsThePackerDoes) {
   const Shape shape = {5, 4500};
-  const auto values = generate<double>(
-      shape.count(), [](size_t i, double) { return 1e6 * (i / 4500) + 0.37 * (i * 7919 % 101); });
+  const auto values = generate<double>(shape.count(), [](size_t i, double) {
+    return 1e6 * std::floor(i / 4500.0) + 0.37 * (i * 7919 % 101);
+  });
   EXPECT_EQ(checked(values, kBounds[1], shape).format.scale, Scale::kRow);
 }
 

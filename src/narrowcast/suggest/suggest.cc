@@ -147,7 +147,7 @@ std::vector<TradeOff> find_trade_offs(const Survey& survey, std::span<const Ladd
   std::vector<TradeOff> front;
   for (const auto& [place, pick] : picks) {
     const std::optional<Errors> errors = evidence.estimate_errors(pick.format, kSampleRuns);
-    if (!errors) continue;
+    if (!errors || errors->snr_db < 0) continue;  // worse than storing nothing
     const bool is_first = front.empty() || group_of(front.back().format) != place.first;
     if (is_first || level_db(*errors, measure) < level_db(front.back().errors, measure))
       front.push_back({pick.format, pick.bits_per_value, *errors});
