@@ -7,6 +7,7 @@
 #include "arguments.h"
 #include "dense_records.h"
 #include "flushing.h"
+#include "narrowcast/wire/array_name.h"
 #include "narrowcast/wire/codec/arrays.h"
 #include "narrowcast/wire/codec/write.h"
 #include "packed_array.h"
@@ -134,7 +135,8 @@ void Draft::fill(Message& message, nb::handle fields) {
                 [](Error& error) { error.in_field(kUnknownKey); });
         return;
       }
-      field = &layout.field(name);
+      field = field_for_array(layout, name);
+      if (field == nullptr) field = &layout.field(name);  // which throws, listing the fields
     }
     if (value.is_none()) return;
     if (field->oneof >= 0) check_oneof(message, *field);

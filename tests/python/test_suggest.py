@@ -55,6 +55,14 @@ def test_named_arrays_get_the_schema_that_ncast_writes(tmp_path):
     np.testing.assert_array_equal(proposal.pack(arrays)["ids"].unpack(), arrays["ids"])
 
 
+def test_the_schema_encodes_the_arrays_that_it_was_made_for(tmp_path):
+    arrays = {"layer.0 bias": np.array([3, -4])}
+    (tmp_path / "x.proto").write_text(nc.suggest(arrays).schema())
+    schema = nc.load_schema(tmp_path / "x.proto")
+    found = schema.decode("Data", schema.encode("Data", arrays))
+    assert list(found["layer_0_bias"]) == [3, -4]
+
+
 def test_integers_among_floats_change_only_with_a_warning():
     with pytest.warns(UserWarning, match="ids: these integers change"):
         nc.suggest({"w": WEIGHTS, "ids": np.arange(500)}, min_snr_db=10)

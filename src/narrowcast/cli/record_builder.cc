@@ -84,7 +84,7 @@ std::string field_for_unnamed(const Layout& layout, const std::string& stem) {
   const auto is_column = [&](const Field& field) {
     return array_name(field).starts_with(stem + ".");
   };
-  if (find_array_field(layout, stem) != nullptr || std::ranges::any_of(layout.fields, is_column))
+  if (field_for_array(layout, stem) != nullptr || std::ranges::any_of(layout.fields, is_column))
     return stem;
   if (names.size() == 1) return std::string(names[0]);
   throw UsageError(
@@ -101,9 +101,9 @@ std::optional<Cost> RecordBuilder::add(const std::string& name, const io::Array&
     if (field != nullptr) owner = &owner->mutable_message(*field);
     const std::string_view rest = std::string_view(name).substr(start);
     const std::string_view part =
-        find_array_field(owner->layout(), rest) != nullptr ? rest : rest.substr(0, rest.find('.'));
+        field_for_array(owner->layout(), rest) != nullptr ? rest : rest.substr(0, rest.find('.'));
     const size_t end = start + part.size();
-    field = find_array_field(owner->layout(), part);
+    field = field_for_array(owner->layout(), part);
     if (field == nullptr) field = &owner->field(part);  // which throws, listing the fields
     require_oneof_free(*owner, *field);
     if (field->is_records()) {

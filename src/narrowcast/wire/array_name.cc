@@ -22,7 +22,7 @@ std::string_view array_name(const Field& field) {
   return field.json_name == default_json_name(field.name) ? field.name : field.json_name;
 }
 
-const Field* find_array_field(const Layout& layout, std::string_view name) {
+const Field* field_for_array(const Layout& layout, std::string_view name) {
   for (const Field& field : layout.fields) {
     if (field.json_name == name && array_name(field) == name) return &field;
   }

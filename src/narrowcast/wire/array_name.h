@@ -11,6 +11,6 @@ namespace narrowcast {
 std::string_view array_name(const Field& field);
 
 // The field that has `name` for its array name, or else for its name. Null if there is none.
-const Field* find_array_field(const Layout& layout, std::string_view name);
+const Field* field_for_array(const Layout& layout, std::string_view name);
 
 }  // namespace narrowcast
