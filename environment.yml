@@ -18,12 +18,9 @@ dependencies:
   - nlohmann_json >=3.11
   - xxhash
   - zlib
-  # The Python package
+  # ./dev makes a virtual environment of this Python for the package and its tests.
   - python >=3.11
-  - nanobind
-  - numpy
   - pip
-  - scikit-build-core
   # The rtl device
   - make
   - verilator
@@ -33,6 +30,5 @@ dependencies:
   - gmock
   - gmp
   - gtest
-  - ml_dtypes
   - mpfr
-  - pytest
+  - numpy
