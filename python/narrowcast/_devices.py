@@ -173,7 +173,7 @@ class Device:
 
         `timeout` counts seconds from the job's start. `trace` is a VCD file for rtl to write.
         """
-        task = _Task(_Settings(timeout, threads, chunk_values, path_bytes(trace)))
+        task = self._new_task(_Settings(timeout, threads, chunk_values, path_bytes(trace)))
         task.set_job(accelerator, fields, packed)
         return self._start(task)
 
@@ -189,6 +189,7 @@ class Device:
         trace: Path = "",
     ) -> dict[str, Any]:
         """Submits a job and returns its output's fields. Ctrl-C cancels it."""
+        self._check_may_wait()
         return self.submit(
             accelerator,
             fields,
@@ -215,9 +216,10 @@ class Device:
         `data` is a PackedArray, a dict of them, or with `schema` and `type` a message's fields.
         `bus_bits` is the width of rtl's bus.
         """
+        self._check_may_wait()
         if bus_bits not in _BUS_WIDTHS:
             raise Error(f"bus_bits must be a power of two from 32 to 1024, not {bus_bits}")
-        task = _Task(_Settings(timeout, threads, None, path_bytes(trace)))
+        task = self._new_task(_Settings(timeout, threads, None, path_bytes(trace)))
         if schema is not None or type is not None:
             if not isinstance(schema, Schema) or type is None:
                 raise TypeError("a message needs both a Schema and a type")
@@ -233,7 +235,7 @@ class Device:
 
     def close(self) -> None:
         """Waits for the jobs that were submitted, and for kernels that ran on past a timeout."""
-        self._check_caller()
+        self._check_may_wait()
         with self._lock:
             self._stop()
         self._worker.join()
@@ -251,11 +253,21 @@ class Device:
     def __repr__(self) -> str:
         return f"<narrowcast.Device {self.description}>"
 
+    def _check_may_wait(self) -> None:
+        self._check_caller()
+        if threading.current_thread() is self._worker:
+            raise Error("a job's callback cannot wait for its own Device; it may call submit")
+
     def _check_caller(self) -> None:
         if os.getpid() != self._process:
             raise Error("the Device was opened before a fork; open another in this process")
         if _in_kernel.get():
             raise Error("a kernel cannot use a Device, since it could wait for itself")
+
+    def _new_task(self, settings: _Settings) -> _Task:
+        if settings.trace and not self._worker.device.is_simulated:
+            raise Error("only the rtl device writes a trace")
+        return _Task(settings)
 
     def _start(self, task: _Task, bus_bits: int = 0) -> Job:
         self._check_caller()

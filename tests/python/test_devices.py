@@ -5,6 +5,7 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 import weakref
 
 import numpy as np
@@ -42,10 +43,11 @@ class Gate:
 
     def __init__(self):
         self.entered, self.opened = threading.Event(), threading.Event()
+        self.gave_up = False
 
     def __call__(self, chunk):
         self.entered.set()
-        assert self.opened.wait(PATIENCE)
+        self.gave_up = not self.opened.wait(PATIENCE)
         return {"elevation": [1]}
 
 
@@ -149,6 +151,14 @@ def test_jobs_are_futures_that_can_be_cancelled(cpu):
     assert asyncio.run(later())["zoom"] == 0
 
 
+def test_a_callback_cannot_wait_for_its_own_device(cpu, caplog):
+    gate = Gate()
+    cpu.submit(on_tiles(gate), {}).add_done_callback(lambda job: cpu.run(on_tiles(dict), {}))
+    gate.opened.set()
+    cpu.close()
+    assert "callback cannot wait" in caplog.text
+
+
 def test_a_job_holds_its_arrays_and_its_device_only_while_it_needs_them():
     gate, grid, device = Gate(), GRID.copy(), nc.Device()
     held, worker = weakref.ref(grid), device._worker
@@ -166,6 +176,7 @@ def test_ctrl_c_ends_a_wait(cpu):
     gate = Gate()
 
     def interrupt(chunk):
+        time.sleep(0.05)  # for the main thread to fall asleep
         signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
         return gate(chunk)
 
@@ -173,6 +184,7 @@ def test_ctrl_c_ends_a_wait(cpu):
     try:
         with pytest.raises(KeyboardInterrupt):
             cpu.run(on_tiles(interrupt), {})
+        assert not gate.gave_up
     finally:
         signal.signal(signal.SIGINT, before)
         gate.opened.set()
