@@ -24,6 +24,9 @@ message Reading { uint64 time = 1; uint32 sensor = 2; float level = 3; string un
 message Report { string name = 1; Place place = 2; repeated Reading readings = 3; }
 message Labels { repeated string tags = 1; map<string, int32> counts = 2; }
 """
+# Twenty single fields and four lists.
+WIDE = "".join(f"{'repeated' if n > 20 else ''} int32 f{n} = {n};" for n in range(1, 25))
+ORDINARY += f"message Wide {{ {WIDE} }}"
 NARROW = (
     'syntax = "proto3"; message Numbers { repeated ap_int<12> values = 1 [encoding = VARINT]; }'
 )
@@ -118,7 +121,8 @@ def small_message(
     stock = stock_class(schema, name)
     data = stock(**fields).SerializeToString()
     assert stock.FromString(schema.encode(name, fields)) == stock(**fields)
-    np.testing.assert_equal(schema.decode(name, data), read(stock.FromString(data)))
+    decoded = schema.decode(name, data)
+    np.testing.assert_equal({key: decoded[key] for key in fields}, read(stock.FromString(data)))
     works: list[Work] = [
         lambda: schema.encode(name, fields),
         lambda: stock(**fields).SerializeToString(),
@@ -137,6 +141,7 @@ def small_messages() -> None:
     report = {"name": "ridge", "place": {"north": 36.5, "east": -84.25}, "readings": [reading] * 8}
     small_message("4 single fields", "Reading", reading, read_reading)
     small_message("nested, 35 fields", "Report", report, read_report)
+    small_message("1 field of 24", "Wide", {"f1": 5}, lambda m: {"f1": m.f1})
     words = [f"word {number}" for number in range(16)]
     labels = {"tags": words, "counts": dict.fromkeys(words, 1)}
     small_message(

@@ -10,6 +10,7 @@
 #include "narrowcast/link/fields.h"
 #include "narrowcast/link/parts.h"
 #include "narrowcast/wire/codec/arrays.h"
+#include "narrowcast/wire/codec/slot.h"
 #include "narrowcast/wire/in_place.h"
 #include "packed_array.h"
 #include "values.h"
@@ -38,6 +39,11 @@ nb::object text_object(const Field& field, std::string_view text) {
   return nb::bytes(text.data(), text.size());
 }
 
+// Whether it becomes a list or a dict, which no two messages may share even when it is empty.
+bool is_container(const Field& field) {
+  return field.is_repeated() && (field.is_text() || field.type == FieldType::kMessage);
+}
+
 class DictMaker {
  public:
   DictMaker(LoadedSchema& schema, const DictOptions& options)
@@ -63,25 +69,49 @@ class DictMaker {
     throw Error("bytes cannot go into out").in_field(path);
   }
 
+  // Most of a wide message is often absent, so its dict starts as a copy of an empty message's.
   nb::dict fields_of(const Message& message, std::span<const FoundArray> found = {}) {
-    const nb::object* name = schema_.names(message.layout()).data();
-    nb::dict fields;
-    for (const Field& field : message.layout().fields) {
-      nb::object value;
+    const nb::object* names = schema_.names(message.layout()).data();
+    const auto fields = nb::steal<nb::dict>(PyDict_Copy(blank_of(message.layout()).ptr()));
+    if (!fields.is_valid()) throw nb::python_error();
+    const auto fill = [&](const Field& field, bool is_absent) {
+      const FoundArray* array = nullptr;
       if (!found.empty() && &found.front().field() == &field) {
-        value = unpacked(found.front());
+        array = found.data();
         found = found.subspan(1);
-      } else {
-        value = value_in(message, field);
+        is_absent = detail::is_absent(array->shape());
       }
-      if (value.is_valid() && PyDict_SetItem(fields.ptr(), name->ptr(), value.ptr()) < 0) {
+      if (is_absent && !has_paths_ && !is_container(field)) return;
+      const nb::object value = array != nullptr ? unpacked(*array) : value_in(message, field);
+      const nb::object& name = names[&field - message.layout().fields.data()];
+      if (value.is_valid() && PyDict_SetItem(fields.ptr(), name.ptr(), value.ptr()) < 0) {
         throw nb::python_error();
       }
-      ++name;
-    }
+    };
+    detail::DynamicAccess::for_each(
+        [&]<class Slot>(const Field& field, const Slot&) {
+          fill(field, std::same_as<Slot, std::monostate>);
+        },
+        message);
     const std::string& unknown = message.unknown_fields;
     if (!unknown.empty()) fields[kUnknownKey] = nb::bytes(unknown.data(), unknown.size());
     return fields;
+  }
+
+  nb::handle blank_of(const Layout& layout) {
+    nb::object& kept = schema_.blank(layout, options_.packed, options_.defaults);
+    if (kept.is_valid()) return kept;
+    const DictOptions options = {.packed = options_.packed, .defaults = options_.defaults};
+    DictMaker maker(schema_, options);
+    const nb::dict blank;
+    const nb::object* name = schema_.names(layout).data();
+    for (const Field& field : layout.fields) {
+      const nb::object value = maker.value_in(Message(layout), field);
+      if (value.is_valid()) blank[*name] = value;
+      ++name;
+    }
+    if (!kept.is_valid()) kept = blank;  // unless another thread was quicker
+    return kept;
   }
 
   // Null for a field that is left out.
@@ -240,10 +270,13 @@ nb::dict decode_dict(LoadedSchema& schema, const Layout& layout, nb::handle buff
   // A PackedArray never changes, so it may not share a buffer that can.
   const DecodeOptions sharing = {is_immutable || !options.packed ? memory.owner : nullptr};
 
+  const auto stays_in_place = [&](const Field& field) {
+    return field.is_array() ? !options.packed : field.is_repeated() && can_stay_in_place(field);
+  };
   std::vector<FoundArray> found;
+  found.reserve(std::ranges::count_if(layout.fields, stays_in_place));
   for (const Field& field : layout.fields) {
-    if (can_stay_in_place(field) && !(field.is_array() && options.packed))
-      found.emplace_back(field);
+    if (stays_in_place(field)) found.emplace_back(field);
   }
   const Message message = [&] {
     const ReleaseGil release(memory.bytes.size());

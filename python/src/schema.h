@@ -1,6 +1,7 @@
 // narrowcast.Schema: a Schema, with the names of its fields and enums' values as Python's strings.
 #pragma once
 
+#include <array>
 #include <span>
 #include <unordered_map>
 #include <utility>
@@ -24,6 +25,11 @@ class LoadedSchema {
   std::span<const nb::object> names(const Layout& layout);
   std::span<const nb::object> names(const EnumLayout& layout);
 
+  // Where the dict of an empty message is kept, for each way of decoding; null until it is made.
+  nb::object& blank(const Layout& layout, bool packed, bool defaults) {
+    return blanks_[&layout][(packed ? 2 : 0) + (defaults ? 1 : 0)];
+  }
+
  private:
   template <class Named>
   std::span<const nb::object> names_of(const void* owner, std::span<const Named> entries);
@@ -31,6 +37,7 @@ class LoadedSchema {
   Schema schema_;
   nb::dict layouts_;  // capsules
   std::unordered_map<const void*, std::vector<nb::object>> names_;
+  std::unordered_map<const Layout*, std::array<nb::object, 4>> blanks_;
 };
 
 // The key of a message's unknown fields, which no field's name can be.

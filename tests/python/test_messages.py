@@ -59,6 +59,15 @@ def test_absent_fields_have_their_defaults_unless_presence_is_known():
     assert (filled["unit"], filled["mode"]) == ("m", "SLOW")
 
 
+def test_decoded_messages_share_no_list_or_dict():
+    first = SCHEMA.decode("Plain", b"")
+    before = plain(first)
+    first["texts"].append("a")
+    first["children"].append({})
+    first["counts"]["a"] = first["i32"] = 1
+    assert plain(SCHEMA.decode("Plain", b"")) == before
+
+
 def test_unknown_fields_and_bytes_that_are_no_text_survive_a_round_trip():
     data = b"\x08\x01\x12\x01\xff\x98\x06\x07"
     fields = OLD.decode("Old", data)
