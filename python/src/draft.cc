@@ -137,6 +137,9 @@ void Draft::fill(Message& message, nb::handle fields) {
       }
       field = field_for_array(layout, name);
       if (field == nullptr) field = &layout.field(name);  // which throws, listing the fields
+      if (field->name != name && PyMapping_HasKey(fields.ptr(), str_of(field->name).ptr()) != 0) {
+        throw Error(fmt::format("it is given twice, also as \"{}\"", name)).in_field(field->name);
+      }
     }
     if (value.is_none()) return;
     if (field->oneof >= 0) check_oneof(message, *field);

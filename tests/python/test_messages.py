@@ -233,6 +233,13 @@ def test_damaged_messages_raise_only_our_error():
     assert 0 < refused < 2000
 
 
+def test_a_field_cannot_be_given_under_both_of_its_names():
+    schema = nc.parse_schema('syntax = "proto3"; message M { int32 a_b = 1 [json_name = "a.b"]; }')
+    assert schema.encode("M", {"a.b": 1}) == schema.encode("M", {"a_b": 1})
+    with pytest.raises(nc.Error, match="field a_b: it is given twice"):
+        schema.encode("M", {"a.b": 1, "a_b": 2})
+
+
 def test_any_mapping_and_iterable_will_do():
     fields = types.MappingProxyType({"texts": (c for c in "ab"), "i32s": range(3)})
     decoded = plain(again(fields, "Plain"))
