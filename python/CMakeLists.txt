@@ -55,7 +55,16 @@ target_link_options(narrowcast_module PRIVATE LINKER:--exclude-libs,ALL LINKER:-
 
 nanobind_add_stub(narrowcast_python
   MODULE narrowcast._core OUTPUT ${package}/_core.pyi INCLUDE_PRIVATE
+  PATTERN_FILE ${CMAKE_CURRENT_SOURCE_DIR}/stub_patterns.txt
   PYTHON_PATH ${CMAKE_CURRENT_BINARY_DIR} DEPENDS narrowcast_module)
+
+if(SKBUILD)
+  include(wheel/Wheel.cmake)
+else()
+  # For bench/python_bench.py, which finds it beside the package.
+  add_library(python_baseline MODULE EXCLUDE_FROM_ALL ${PROJECT_SOURCE_DIR}/bench/python_baseline.cc)
+  target_link_libraries(python_baseline PRIVATE narrowcast::pack)
+endif()
 
 if(NARROWCAST_TESTS)
   add_subdirectory(${PROJECT_SOURCE_DIR}/tests/python ${PROJECT_BINARY_DIR}/tests/python)

@@ -89,7 +89,7 @@ def dtype_name(dtype: Any) -> str:
     return found.name
 
 
-def numpy_dtype(dtype: Any) -> np.dtype[Any]:
+def numpy_dtype(dtype: str | type) -> np.dtype[Any]:
     try:
         return np.dtype(dtype)
     except TypeError:

@@ -1,0 +1,18 @@
+"""mypy reads this to check the stubs. It reports an ignored error that no longer occurs."""
+
+from typing import assert_type
+
+import numpy as np
+
+import narrowcast as nc
+
+
+def use() -> None:
+    packed = nc.pack(np.ones((2, 3)), "ap_int<4>", overflow="saturate", scale=32)
+    assert_type(packed, nc.PackedArray)
+    assert_type(packed.shape, tuple[int, ...])
+    assert_type(nc.stack([packed]).unpack(np.float32).ndim, int)
+    assert_type(nc.PackedArray.from_buffer(b"", "int8", 0, lane_bits=16), nc.PackedArray)
+    assert_type(nc.load("a.ncast")["a"].pin_memory().nbytes, int)
+    nc.pack([1], "int8", overflow="wrap")  # type: ignore[arg-type]
+    nc.save("a.ncast", {"a": np.ones(1)})  # type: ignore[dict-item]
