@@ -1,5 +1,6 @@
 // Every back end gives the bits of the scalar reference, which tests/number holds to MPFR.
 #include <cmath>
+#include <utility>
 
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/simd_target.h"
@@ -162,6 +163,34 @@ TEST(Codec, DecodesEveryCodeUpTo16BitsAndEncodesItBack) {
     const Journey back(format_of(dtype), out.after, format, Overflow::kError);
     ASSERT_EQ(back.after.size(), codes.size());
     expect_packs(dtype, back.before, format, {}, back.after);
+  }
+}
+
+// These have kernels of their own, which only long arrays reach.
+TEST(Codec, ChecksEveryByteAgainstEverySmallInteger) {
+  Random random(11);
+  for (int kind = 0; kind < 32; ++kind) {
+    const Format format = Format::integer(1 + kind / 4, kind % 2 == 0);
+    const DType dtype = integer_dtype(8, kind % 4 < 2);
+    SCOPED_TRACE(to_string(format) + ", " + std::string(to_string(dtype)));
+    Codes bytes(1500);
+    for (uint64_t& byte : bytes) byte = random() & format.code_mask();
+    const Journey out(format, bytes, format_of(dtype), Overflow::kSaturate);
+    const std::vector<std::byte> payload = dense_payload(bytes, format.width);
+    expect_unpacks({format, bytes.size(), {.payload = payload}}, dtype, Overflow::kSaturate,
+                   out.after);
+    bytes = out.after;
+    Codes codes = Journey(format_of(dtype), bytes, format, Overflow::kError).after;
+    for (uint64_t byte = 0; byte < 256; ++byte) {
+      // Saturating shows whether the one byte that may not fit was noticed.
+      const size_t at = byte * 3;
+      const uint64_t before = std::exchange(bytes[at], byte);
+      const uint64_t code = std::exchange(
+          codes[at], encode(format, decode(format_of(dtype), byte), Overflow::kSaturate).code);
+      expect_packs(dtype, bytes, format, {.overflow = Overflow::kSaturate}, codes);
+      bytes[at] = before;
+      codes[at] = code;
+    }
   }
 }
 

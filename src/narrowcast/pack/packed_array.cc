@@ -175,11 +175,15 @@ bool operator==(const PackedView& a, const PackedView& b) {
 
 std::shared_ptr<std::byte[]> allocate_bytes(size_t size) {
   constexpr size_t kHugePage = 2 << 20;
-  const bool is_large = size >= 2 * kHugePage;
-  const auto alignment = static_cast<std::align_val_t>(is_large ? kHugePage : simd::kLine);
+  // Below this, glibc reuses freed memory, unless a large alignment makes it map new pages.
+  constexpr size_t kNeverReused = 32 << 20;
+  const auto alignment =
+      static_cast<std::align_val_t>(size >= kNeverReused ? kHugePage : simd::kLine);
   auto* const memory = static_cast<std::byte*>(::operator new(size, alignment));
 #ifdef MADV_HUGEPAGE
-  if (is_large) madvise(memory, size, MADV_HUGEPAGE);  // advice: failing changes only the speed
+  const size_t lead = (0 - reinterpret_cast<uintptr_t>(memory)) % kHugePage;
+  // Advice: failing changes only the speed.
+  if (size >= 2 * kHugePage) madvise(memory + lead, size - lead, MADV_HUGEPAGE);
 #endif
   return {memory, [alignment](std::byte* block) { ::operator delete(block, alignment); }};
 }

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "narrowcast/pack/packed_view.h"
+#include "narrowcast/pack/simd/byte_integers.h"
 
 namespace narrowcast::cpu {
 namespace {
@@ -105,6 +106,23 @@ bool encode_values(const Route& route, const std::byte* in, size_t count,
     encode_directly(kRepack, codes.bytes, length, {}, out.after(done), {});
   }
   return true;
+}
+
+size_t convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
+                     simd::Traffic traffic) {
+  const Format &from = route.from, &to = route.to;
+  const bool applies = from.family == Family::kInteger && to.family == Family::kInteger &&
+                       !route.is_scaled() && in.first_bit == 0 && in.stride == from.width &&
+                       out.stride == to.width && std::max(from.width, to.width) == 8;
+  if (!applies) return 0;
+  count = count_in_place(count_in_place(count, in.stride, in.end - in.data), out.stride,
+                         out.end - out.data);
+  const bool is_done =
+      from.width == 8
+          ? simd::narrow_bytes(in.data, count, from.is_signed, to, out.data, traffic.far_input)
+          : (to.is_signed || !from.is_signed) &&
+                simd::widen_to_bytes(in.data, count, from, out.data, traffic.far_input);
+  return is_done ? count : 0;
 }
 
 bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,

@@ -59,7 +59,13 @@ void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t c
                const CodeSource& in, const CodeSink& out, bool stream) {
   const bool is_far = count * in.stride / 8 >= simd::kFarBytes;
   const size_t tile = Tile::values(route);
-  const auto convert = [&](uint64_t done, size_t length, const CodeSink& to, bool streams) {
+  const auto convert = [&](uint64_t done, size_t length, CodeSink to, bool streams) {
+    if (const size_t bytes = convert_bytes(route, in.after(done), length, to, {is_far})) {
+      if (bytes == length) return;
+      done += bytes;
+      length -= bytes;
+      to = to.after(bytes);
+    }
     if (by_kernels(route, scales, index + done, length, in.after(done), to, {is_far, streams}))
       return;
     if (streams) finish_streaming();

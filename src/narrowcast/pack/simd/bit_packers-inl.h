@@ -89,8 +89,10 @@ class BytePacker {
         out_(out),
         stride_(kVectorBytes / 8 * width) {}
 
-  HWY_INLINE void put(V a, V b, V c, V d) {
-    Bits<uint64_t> words = as<uint64_t>(narrow_(a, b, c, d));
+  HWY_INLINE void put(V a, V b, V c, V d) { put_bytes(as<uint64_t>(narrow_(a, b, c, d))); }
+
+  // One vector, with a code in each byte.
+  HWY_INLINE void put_bytes(Bits<uint64_t> words) {
     if (stride_ != kVectorBytes) words = gather_(join_(words & as<uint64_t>(mask_)));
     prefetch_output<kVectorBytes>(out_);
     store(words, out_);

@@ -1,0 +1,113 @@
+#include "narrowcast/pack/simd/byte_integers.h"
+
+#include "narrowcast/pack/simd/targets.h"
+// Compiles this file once for each target.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "narrowcast/pack/simd/byte_integers.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "narrowcast/pack/simd/bit_packers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace narrowcast::simd::HWY_NAMESPACE {
+
+#if NARROWCAST_VECTORS
+
+// The reverse of BytePacker: each 64-bit word takes `width` bytes, and parts them into 8 codes.
+class ByteSpreader {
+ public:
+  HWY_INLINE explicit ByteSpreader(int width)
+      : spread_(kSpreads[width - 1]), mask_(splat<uint8_t>(low_mask(width))), width_(width) {}
+
+  HWY_INLINE ByteVector operator()(ByteVector packed) const {
+    Bits<uint64_t> words = as<uint64_t>(spread_(packed));
+#if NARROWCAST_VBMI2
+    words.raw =
+        _mm512_multishift_epi64_epi8(splat<uint64_t>(0x0706050403020100U * width_).raw, words.raw);
+#else
+    words = part<uint16_t>(part<uint32_t>(part<uint64_t>(words)));
+#endif
+    return as<uint8_t>(words) & mask_;
+  }
+
+ private:
+  static constexpr auto kSpreads = [] {
+    std::array<ByteTable, 8> tables{};
+    for (size_t width = 1; width <= 8; ++width) {
+      tables[width - 1] = make_table([=](size_t byte) { return byte / 8 * width + byte % 8; });
+    }
+    return tables;
+  }();
+
+  // Moves the later half of the codes in each lane of T to its upper half.
+  template <class T>
+  HWY_INLINE Bits<uint64_t> part(Bits<uint64_t> words) const {
+    constexpr int kCodes = sizeof(T) / 2;
+    return select_bits(splat<uint64_t>(repeated<T>(low_mask(8 * kCodes))), words,
+                       hn::ShiftLeftSame(words, kCodes * (8 - width_)));
+  }
+
+  BytePermute spread_;
+  ByteVector mask_;
+  int width_;
+};
+
+bool narrow_bytes(const std::byte* in, size_t count, bool is_signed, const Format& to,
+                  std::byte* out, bool far_input) {
+  // With the bias added, a value fits if it has no bit outside `allowed`.
+  const bool both_signed = is_signed && to.is_signed;
+  const ByteVector bias = splat<uint8_t>(both_signed ? to.sign_bit() : 0);
+  const uint64_t allowed = both_signed ? to.code_mask() : to.max_code() & (is_signed ? 0x7f : 0xff);
+  BytePacker packer(to.width, out);
+  ByteVector seen = splat<uint8_t>(0);
+  for (size_t i = 0; i < count; i += kVectorBytes) {
+    prefetch_input<kVectorBytes>(in + i, far_input);
+    const ByteVector values = load<uint8_t>(in + i);
+    seen = seen | (values + bias);
+    packer.put_bytes(as<uint64_t>(values));
+  }
+  return (or_of_lanes<uint64_t>(as<uint64_t>(seen)) & ~repeated<uint8_t>(allowed)) == 0;
+}
+
+bool widen_to_bytes(const std::byte* in, size_t count, const Format& from, std::byte* out,
+                    bool far_input) {
+  const ByteSpreader spread(from.width);
+  const ByteVector sign = splat<uint8_t>(from.is_signed ? from.sign_bit() : 0);
+  const size_t stride = kVectorBytes / 8 * from.width;
+  for (size_t i = 0; i < count; i += kVectorBytes, in += stride) {
+    prefetch_input<kVectorBytes>(in, far_input);
+    prefetch_output<kVectorBytes>(out + i);
+    store((spread(load<uint8_t>(in)) ^ sign) - sign, out + i);
+  }
+  return true;
+}
+
+#else
+
+bool narrow_bytes(const std::byte*, size_t, bool, const Format&, std::byte*, bool) { return false; }
+bool widen_to_bytes(const std::byte*, size_t, const Format&, std::byte*, bool) { return false; }
+
+#endif
+
+}  // namespace narrowcast::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace narrowcast::simd {
+
+HWY_EXPORT(narrow_bytes);
+HWY_EXPORT(widen_to_bytes);
+
+bool narrow_bytes(const std::byte* in, size_t count, bool is_signed, const Format& to,
+                  std::byte* out, bool far_input) {
+  return HWY_DYNAMIC_DISPATCH(narrow_bytes)(in, count, is_signed, to, out, far_input);
+}
+
+bool widen_to_bytes(const std::byte* in, size_t count, const Format& from, std::byte* out,
+                    bool far_input) {
+  return HWY_DYNAMIC_DISPATCH(widen_to_bytes)(in, count, from, out, far_input);
+}
+
+}  // namespace narrowcast::simd
+#endif
