@@ -1,5 +1,6 @@
 """What the module calls for arguments that are not plain NumPy arrays and names."""
 
+import functools
 import re
 from typing import Any
 
@@ -15,7 +16,8 @@ _DLPACK_DEFAULT_STREAM = 1
 
 def gpu_of(source: Any) -> int | None:
     """The number of the GPU that holds an array, if one does."""
-    if not hasattr(source, "__dlpack_device__"):
+    # PyTorch answers is_cpu many times faster.
+    if getattr(source, "is_cpu", False) is True or not hasattr(source, "__dlpack_device__"):
         return None
     kind, number = source.__dlpack_device__()
     return int(number) if kind == _DLPACK_CUDA else None
@@ -25,10 +27,10 @@ def capsule_of(source: Any, writable: bool, stream: int | None = None) -> object
     """A DLPack capsule, whose values are ready for work on `stream`."""
     # PyTorch exports no tensor that has a gradient, and leaves a pending sign out.
     if hasattr(source, "resolve_neg"):
-        if not writable:
-            source = source.detach().resolve_conj().resolve_neg()
-        elif source.is_neg():
+        if writable and source.is_neg():
             raise TypeError("out must not be a negated view of another tensor")
+        if not writable and (source.requires_grad or source.is_conj() or source.is_neg()):
+            source = source.detach().resolve_conj().resolve_neg()
     if writable and type(source).__module__.startswith("jax"):
         raise Error("out is read-only, as all of JAX's arrays are")
     try:
@@ -109,6 +111,7 @@ def gpu_capsule(source: Any, writable: bool, stream: int) -> object:
     return capsule_of(source, writable, stream)
 
 
+@functools.lru_cache(maxsize=64)
 def gpu_named(device: object) -> int | None:
     """A GPU's number, -1 for the current one, or None for the CPU."""
     found = re.fullmatch(r"(cpu|cuda)(?::([0-9]{1,4}))?", str(device))

@@ -121,6 +121,11 @@ Memory memory_of(nb::handle buffer, bool writable) {
   return {contents_of(array), owner_of(array)};
 }
 
+Memory new_memory(size_t size) {
+  std::shared_ptr<std::byte[]> memory = allocate_bytes(size);
+  return {{memory.get(), size}, std::move(memory)};
+}
+
 void check_apart(Bytes in, Bytes out) {
   const std::less<const std::byte*> before;
   if (before(in.data(), out.data() + out.size()) && before(out.data(), in.data() + in.size())) {

@@ -33,6 +33,7 @@ struct Memory {
   std::shared_ptr<const void> owner;
 };
 Memory memory_of(nb::handle buffer, bool writable = false);
+Memory new_memory(size_t size);  // needs no GIL
 
 // Throws Error if writing `out` would change `in`.
 void check_apart(Bytes in, Bytes out);

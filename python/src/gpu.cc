@@ -6,6 +6,7 @@
 #include <list>
 #include <mutex>
 
+#include "copy.h"
 #include "gpu_memory.h"
 #include "narrowcast/pack/cuda/codec.h"
 #include "narrowcast/pack/cuda/parts.h"
@@ -80,9 +81,8 @@ int current_device() {
 
 PackedArray pin(const PackedView& array) {
   const PartsMemory memory(sizes_of(array.parts()), take_pinned);
-  std::ranges::copy(array.payload(), memory.buffers.payload.begin());
-  std::ranges::copy(array.scales(), memory.buffers.scales.begin());
-  std::ranges::copy(array.offsets(), memory.buffers.offsets.begin());
+  const Bytes parts[] = {array.payload(), array.scales(), array.offsets()};
+  copy_in_turn(parts, memory.owner.get());
   return array_like(array, memory);
 }
 

@@ -30,10 +30,7 @@ PackOptions options_from(nb::handle encoding, nb::handle overflow, nb::handle ma
 
 // Finds room for `size` bytes: new memory, or the start of the caller's.
 Memory take(const std::optional<Memory>& out, size_t size, const ArrayRef& values) {
-  if (!out) {
-    std::shared_ptr<std::byte[]> memory = allocate_bytes(size);
-    return {{memory.get(), size}, std::move(memory)};
-  }
+  if (!out) return new_memory(size);
   if (out->bytes.size() < size) {
     throw Error(fmt::format("{} bytes are needed, but out has {}", size, out->bytes.size()));
   }

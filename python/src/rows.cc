@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "arguments.h"
+#include "copy.h"
 #include "narrowcast/pack/bits.h"
 #include "packed_array.h"
 
@@ -144,8 +145,41 @@ nb::object iterate(const Packed& self) {
   return nb::steal(PySeqIter_New(nb::cast(dense).ptr()));
 }
 
+// Whether the pieces' payloads, scales and offsets, each put side by side, are those of `shape`.
+bool join_as_bytes(std::span<const PackedView> pieces, const Shape& shape) {
+  const Format& format = pieces[0].format();
+  return std::ranges::all_of(pieces, [&](const PackedView& piece) {
+    return piece.format() == format && piece.encoding() == Encoding::kDense &&
+           piece.count() * format.width % 8 == 0 &&
+           (!format.is_scaled() ||
+            (format.scale != Scale::kArray && piece.shape().row_length() == shape.row_length()));
+  });
+}
+
+// A DataLoader's worker passes `allocate`, to get its batch in shared memory. It has only one core.
+PackedArray join_bytes(std::span<const PackedView> pieces, const Shape& shape,
+                       nb::handle allocate) {
+  PackedSizes sizes;
+  std::vector<Bytes> parts(3 * pieces.size());
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    sizes.payload += (parts[i] = pieces[i].payload()).size();
+    sizes.scales += (parts[pieces.size() + i] = pieces[i].scales()).size();
+    sizes.offsets += (parts[2 * pieces.size() + i] = pieces[i].offsets()).size();
+  }
+  const Memory memory = [&] {
+    if (allocate.is_none()) return new_memory(sizes.total());
+    const nb::gil_scoped_acquire gil;
+    return memory_of(allocate(sizes.total()), true);
+  }();
+  if (memory.bytes.size() != sizes.total()) throw Error("the buffer has the wrong size");
+  copy_in_turn(parts, memory.bytes.data(), allocate.is_none() ? 0 : 1);
+  const PackedBuffers out = sizes.within(memory.bytes);
+  return {{pieces[0].format(), shape, {Encoding::kDense, out.payload, out.scales, out.offsets}},
+          memory.owner};
+}
+
 // Along a new first axis, or along the first that they have.
-Packed join(nb::handle given, bool adds_axis) {
+Packed join(nb::handle given, bool adds_axis, nb::handle allocate = nb::none()) {
   const nb::tuple arrays(given);
   if (arrays.size() == 0) throw Error("there are no arrays to join");
   const size_t kept = adds_axis ? 0 : 1;
@@ -171,6 +205,7 @@ Packed join(nb::handle given, bool adds_axis) {
     if (part->item() != parts[0]->item()) item.reset();
   }
   const std::vector<PackedView> pieces(owners.begin(), owners.end());
+  if (join_as_bytes(pieces, shape)) return Packed(join_bytes(pieces, shape, allocate), item);
   return Packed(concatenate(pieces, shape, parts[0]->encoding()), item);
 }
 
@@ -188,6 +223,8 @@ void bind_rows(nb::module_& module, nb::class_<Packed>& type) {
       "stack", [](nb::handle arrays) { return join(arrays, true); }, "arrays"_a,
       nb::sig("def stack(arrays: collections.abc.Iterable[PackedArray]) -> PackedArray"),
       "Joins arrays of one type and shape along a new first axis, with nothing lost.");
+  module.def("_stack_into",
+             [](nb::handle arrays, nb::handle allocate) { return join(arrays, true, allocate); });
   module.def(
       "concatenate", [](nb::handle arrays) { return join(arrays, false); }, "arrays"_a,
       nb::sig("def concatenate(arrays: collections.abc.Iterable[PackedArray]) -> PackedArray"),

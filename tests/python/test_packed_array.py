@@ -87,14 +87,21 @@ def test_one_value_is_an_exact_number():
 
 
 @pytest.mark.parametrize(("type", "options"), KINDS, ids=str)
-def test_joining_loses_nothing(type, options, rng):
-    parts = [nc.pack(rng.normal(size=(3, 37)) / (1 + i), type, **options) for i in range(4)]
+@pytest.mark.parametrize("length", [37, 40])
+def test_joining_loses_nothing(type, options, length, rng):
+    parts = [nc.pack(rng.normal(size=(3, length)) / (1 + i), type, **options) for i in range(4)]
     values = [part.unpack() for part in parts]
     assert np.array_equal(nc.stack(iter(parts)), np.stack(values))
     assert np.array_equal(nc.concatenate(parts), np.concatenate(values))
     assert np.array_equal(
         nc.concatenate([parts[0][0], parts[1][0]]), [*values[0][0], *values[1][0]]
     )
+
+
+def test_large_arrays_join_on_threads(rng):
+    parts = [rng.integers(0, 16, count, np.uint8) for count in (700_000, 0, 2, 2_500_000, 10)]
+    joined = nc.concatenate(nc.pack(part, "ap_uint<4>") for part in parts)
+    assert np.array_equal(joined, np.concatenate(parts))
 
 
 def test_only_like_arrays_join():

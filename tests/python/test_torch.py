@@ -50,9 +50,9 @@ class Samples:
 
 
 @pytest.mark.filterwarnings("ignore:.*fork", "ignore:.*worker processes")
-@pytest.mark.parametrize("length", [7, 100_000])
-def test_batches_come_through_a_data_loader(length, rng, tmp_path):
-    nc.save(tmp_path / "a.ncast", {"x": nc.pack(rng.random((10, length)), "int8", scale="row")})
+@pytest.mark.parametrize(("length", "scale"), [(7, "row"), (100_000, "row"), (100_000, "array")])
+def test_batches_come_through_a_data_loader(length, scale, rng, tmp_path):
+    nc.save(tmp_path / "a.ncast", {"x": nc.pack(rng.random((10, length)), "int8", scale=scale)})
     packed = nc.load(tmp_path / "a.ncast")["x"]
     pins = nc.gpu_count() > 0
     loader = torch.utils.data.DataLoader(
@@ -61,7 +61,7 @@ def test_batches_come_through_a_data_loader(length, rng, tmp_path):
     seen = []
     for batch in loader:
         assert np.array_equal(batch["x"], packed.unpack()[batch["index"].numpy()])
-        assert batch["x"] == packed[batch["index"]]
+        assert np.array_equal(batch["x"], packed[batch["index"]])
         assert batch["x"].is_pinned() == pins
         seen += batch["index"].tolist()
     assert sorted(seen) == list(range(10))
