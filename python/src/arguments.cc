@@ -1,6 +1,6 @@
 #include "arguments.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 

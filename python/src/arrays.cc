@@ -1,6 +1,6 @@
 #include "arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/ndarray.h>
 
 #include <algorithm>

@@ -1,5 +1,5 @@
 // Named arrays to and from .ncast files, for _files.py.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <string>
 #include <utility>

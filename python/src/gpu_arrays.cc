@@ -1,6 +1,6 @@
 #include "gpu_arrays.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/ndarray.h>
 
 #include <vector>

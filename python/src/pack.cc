@@ -1,7 +1,7 @@
 // nc.pack, and the other ways to make a PackedArray.
 #include "narrowcast/pack/pack.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <nanobind/stl/string_view.h>
 
 #include <array>

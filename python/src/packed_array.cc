@@ -1,6 +1,6 @@
 #include "packed_array.h"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "arguments.h"
 #include "gpu_arrays.h"

@@ -1,5 +1,5 @@
 // Indexing, gathering and joining arrays while they stay packed.
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <vector>
