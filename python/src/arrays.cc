@@ -20,44 +20,28 @@ namespace {
 using Kind = io::ItemType::Kind;
 using Code = nb::dlpack::dtype_code;
 
-// The types that fill a byte or part of one, by the names that ml_dtypes gives them.
+// The floats of a byte that DLPack knows.
 struct ByteType {
-  std::string_view name;
   Format format;
-  std::optional<Code> code;
+  Code code;
 };
 
 constexpr ByteType kByteTypes[] = {
-    {"float8_e3m4", Format::floating(3, 4), Code::Float8_E3M4},
-    {"float8_e4m3", Format::floating(4, 3), Code::Float8_E4M3},
-    {"float8_e4m3fn", kFloat8E4m3fn, Code::Float8_E4M3FN},
-    {"float8_e4m3fnuz", kFloat8E4m3fnuz, Code::Float8_E4M3FNUZ},
-    {"float8_e5m2", kFloat8E5m2, Code::Float8_E5M2},
-    {"float8_e5m2fnuz", kFloat8E5m2fnuz, Code::Float8_E5M2FNUZ},
-    {"float8_e8m0fnu", Format::e8m0(), Code::Float8_E8M0FNU},
-    {"float6_e2m3fn", kFloat6E2m3fn},
-    {"float6_e3m2fn", kFloat6E3m2fn},
-    {"float4_e2m1fn", kFloat4E2m1fn},
-    {"int2", Format::integer(2, true)},
-    {"uint2", Format::integer(2, false)},
-    {"int4", Format::integer(4, true)},
-    {"uint4", Format::integer(4, false)},
+    {Format::floating(3, 4), Code::Float8_E3M4},
+    {Format::floating(4, 3), Code::Float8_E4M3},
+    {kFloat8E4m3fn, Code::Float8_E4M3FN},
+    {kFloat8E4m3fnuz, Code::Float8_E4M3FNUZ},
+    {kFloat8E5m2, Code::Float8_E5M2},
+    {kFloat8E5m2fnuz, Code::Float8_E5M2FNUZ},
+    {Format::e8m0(), Code::Float8_E8M0FNU},
 };
 
-ValueType type_of(const ByteType& byte_type) {
-  ValueType type(DType::kUint8);
-  type.narrow = byte_type.format;
-  return type;
-}
-
-const ByteType* byte_type_of(const ValueType& type) {
-  const auto* found = std::ranges::find(kByteTypes, type.narrow, &ByteType::format);
-  return found == std::end(kByteTypes) ? nullptr : found;
+ValueType type_of(const ByteType& type) {
+  return io::ItemType{DType::kUint8, Kind::kNumber, type.format};
 }
 
 std::optional<ValueType> named_type(std::string_view name) try {
-  const auto* found = std::ranges::find(kByteTypes, name, &ByteType::name);
-  return found == std::end(kByteTypes) ? io::parse_item_type(name) : type_of(*found);
+  return io::parse_item_type(name);
 } catch (const Error&) {
   return std::nullopt;
 }
@@ -194,10 +178,7 @@ void import_numpy() {
 
 InputArray::InputArray(nb::handle source) {
   Opened opened = open(source, false);
-  const auto is_narrow = [&] {
-    return opened.type->narrow && opened.type->item.kind != Kind::kBool;
-  };
-  if (!opened.type || (is_narrow() && opened.type->narrow->width < 8)) {
+  if (!opened.type || (opened.type->item.narrow && opened.type->narrow->width < 8)) {
     opened = widen_in_numpy(opened.array);
   }
   holder_ = opened.is_plain() ? opened.array
@@ -205,7 +186,7 @@ InputArray::InputArray(nb::handle source) {
                                                         NPY_ARRAY_C_CONTIGUOUS));
   type_ = opened.type->item;
   const Shape shape = opened.type->values_shape(shape_of(holder_));
-  if (is_narrow()) {
+  if (type_.narrow) {
     const PackedView codes(*opened.type->narrow, shape, {Encoding::kDense, contents_of(holder_)});
     OutputArray wide(DType::kFloat32, shape);
     {
@@ -274,7 +255,7 @@ MutableBytes contents_of(nb::handle array) {
           static_cast<size_t>(PyArray_NBYTES(as_array(array)))};
 }
 
-ValueType::ValueType(io::ItemType item) : item(item) {
+ValueType::ValueType(io::ItemType item) : item(item), narrow(item.narrow) {
   if (item.kind == Kind::kBool) narrow = Format::integer(1, false);
 }
 
@@ -307,24 +288,22 @@ std::optional<ValueType> ValueType::with_codes_of(const Format& format) {
     if (format_id(format_of(dtype)) == format_id(format)) return dtype;
   }
   for (const ByteType& type : kByteTypes) {
-    if (type.code && format_id(type.format) == format_id(format)) return type_of(type);
+    if (format_id(type.format) == format_id(format)) return type_of(type);
   }
   return std::nullopt;
 }
 
-std::string ValueType::name() const {
-  const ByteType* byte_type = byte_type_of(*this);
-  return byte_type ? std::string(byte_type->name) : io::to_string(item);
-}
-
 nb::dlpack::dtype ValueType::dlpack() const {
   const Format format = format_of(item.dtype);
-  std::optional<Code> code = format.is_signed ? Code::Int : Code::UInt;
+  Code code = format.is_signed ? Code::Int : Code::UInt;
   if (!format.is_linear()) code = item.dtype == DType::kBfloat16 ? Code::Bfloat : Code::Float;
   if (item.kind != Kind::kNumber) code = is_complex() ? Code::Complex : Code::Bool;
-  if (const ByteType* byte_type = byte_type_of(*this)) code = byte_type->code;
-  if (!code) throw nb::type_error(fmt::format("DLPack has no {} of a byte", name()).c_str());
-  return {static_cast<uint8_t>(*code), static_cast<uint8_t>(8 * size()), 1};
+  if (item.narrow) {
+    const auto* found = std::ranges::find(kByteTypes, *item.narrow, &ByteType::format);
+    if (found == std::end(kByteTypes)) throw Error(fmt::format("DLPack has no {}", name()));
+    code = found->code;
+  }
+  return {static_cast<uint8_t>(code), static_cast<uint8_t>(8 * size()), 1};
 }
 
 Shape ValueType::values_shape(const Shape& items) const {

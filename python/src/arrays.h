@@ -33,7 +33,7 @@ struct ValueType {
 
   bool is_complex() const { return item.kind == io::ItemType::Kind::kComplex; }
   size_t size() const { return size_of(item.dtype) * (is_complex() ? 2 : 1); }
-  std::string name() const;
+  std::string name() const { return io::to_string(item); }
   nb::dlpack::dtype dlpack() const;
 
   // A complex item is two values along a last axis. Throws Error if `values` has no such axis.

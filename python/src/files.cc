@@ -38,7 +38,8 @@ nb::dict load(const nb::bytes& path) {
     return FileReader(file_name);
   }();
   if (file.record_count() != 0) {
-    throw Error(Error("the file holds messages of a schema, not named arrays").in_file(file_name));
+    throw Error(Error("the file holds messages of a schema; open it with narrowcast.RecordFile")
+                    .in_file(file_name));
   }
   nb::dict arrays;
   for (const FileArray& array : file.arrays()) {

@@ -91,7 +91,7 @@ std::optional<std::string> flushed_warning(const gpu::Array& source, DType dtype
 CudaPacked pack_on_gpu(nb::handle values, const Format& format, const PackOptions& options,
                        gpu::Stream stream, std::optional<std::string>& warning) {
   const Tensor<nb::ro> input(values, stream);
-  const bool widens = input.type.narrow && input.type.item.kind != Kind::kBool;
+  const bool widens = input.type.item.narrow.has_value();
   const DType dtype = widens ? DType::kFloat32 : input.type.item.dtype;
   const PackedView view(widens ? *input.type.narrow : format_of(dtype),
                         input.type.values_shape(input.items), {.payload = input.bytes()});
@@ -136,7 +136,8 @@ nb::object unpack(const CudaPacked& self, nb::handle dtype, nb::handle out, nb::
   const Overflow rule = overflow_from(overflow).value_or(Overflow::kError);
   std::optional<Tensor<>> room;
   if (!out.is_none()) room.emplace(out, queue);
-  const ValueType type = room ? room->type : type_to_unpack(dtype, packed.format(), self.item);
+  const auto item = self.item && self.item->narrow ? std::nullopt : self.item;
+  const ValueType type = room ? room->type : type_to_unpack(dtype, packed.format(), item);
   const Shape items = type.items_shape(packed.shape());
   if (room) {
     check_out_type(dtype, type);

@@ -123,9 +123,7 @@ uint64_t packed_size(nb::handle type, nb::handle shape, nb::handle encoding, nb:
                      nb::handle row_bits) {
   const ValueType source = ValueType::from(dtype);
   const Format format = stored_format(format_from(type, scale, offset),
-                                      source.narrow && source.item.kind != io::ItemType::Kind::kBool
-                                          ? DType::kFloat32
-                                          : source.item.dtype);
+                                      source.item.narrow ? DType::kFloat32 : source.item.dtype);
   validate(format);
   const Shape values = source.values_shape(shape_from(shape));
   const BareLayout layout = layout_from(lane_bits, word_bits, row_bits);
@@ -149,7 +147,7 @@ Packed over_buffers(const Format& format, const Shape& shape, Encoding encoding,
   const auto& [payload, scales, offsets] = *parts;
   if (!is_bare(layout)) {
     const PackedView view(format, shape, {encoding, payload.bytes, scales.bytes, offsets.bytes});
-    return Packed({view, parts}, item);
+    return Packed::sharing({view, parts}, item);
   }
   if (encoding != Encoding::kDense) throw Error("a bare payload is dense, not varints");
   return {{format, shape, layout}, payload.bytes, parts, item};

@@ -202,6 +202,12 @@ void bind_conversions(nb::class_<Packed>& type) {
 Packed::Packed(const PackedArray& array, std::optional<io::ItemType> item)
     : array_(whole(array)), item_(item) {}
 
+Packed Packed::sharing(const PackedArray& array, std::optional<io::ItemType> item) {
+  Packed packed(PackedArray(), item);
+  packed.array_ = array;
+  return packed;
+}
+
 Packed::Packed(const FileArray& array)
     : array_(array.unverified()),
       item_(noted_item(array)),
@@ -218,7 +224,7 @@ Packed::Packed(const Bare& bare, Bytes payload, std::shared_ptr<const void> owne
                           bare.shape.count(), describe(bare.format), needed, payload.size()));
 }
 
-PackedArray Packed::stored() const { return file_ ? whole(file_->packed()) : array_; }
+PackedArray Packed::stored() const { return whole(file_ ? file_->packed() : array_); }
 
 PackedArray Packed::array() const {
   return bare_ ? from_bare(array_.payload(), format(), shape(), bare_->layout) : stored();

@@ -26,6 +26,8 @@ class Packed {
 
   // `item` is what unpack() gives unless it is asked for something else.
   explicit Packed(const PackedArray& array, std::optional<io::ItemType> item = {});
+  // Goes on sharing a whole array's memory even while its padding bits are not zero.
+  static Packed sharing(const PackedArray& array, std::optional<io::ItemType> item);
   // Its data is verified when it is used.
   explicit Packed(const FileArray& array);
   // Throws Error unless `payload` has just the layout's size.

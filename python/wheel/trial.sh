@@ -6,7 +6,7 @@ cd "$(dirname "$0")/../.."
 readonly checkout=$PWD
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-unset PYTHONPATH NCAST
+unset PYTHONPATH
 export PIP_QUIET=1 PIP_DISABLE_PIP_VERSION_CHECK=1
 
 # try NAME REQUIREMENT...
@@ -20,7 +20,7 @@ try() {
     echo "The package does not carry those libraries." >&2
     exit 1
   fi
-  (cd "$home" && PATH=$home/bin:$PATH NARROWCAST_LARGE_TESTS=1 python -B -m pytest -q \
+  (cd "$home" && PATH=$home/bin:$PATH NCAST=$home/bin/ncast NARROWCAST_SLOW_TESTS=1 python -B -m pytest -q \
     -p no:cacheprovider "$checkout/tests/python" "${pytest_options[@]}")
 }
 

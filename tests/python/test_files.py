@@ -1,3 +1,4 @@
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -26,6 +27,15 @@ def test_ncast_and_python_read_each_others_files(tmp_path, ncast):
     assert np.array_equal(loaded["v"], values)
     ncast("unpack", tmp_path / "a.ncast", "-o", tmp_path / "out.npy")
     assert np.array_equal(np.load(tmp_path / "out.npy"), values)
+
+
+def test_a_file_remembers_one_of_ml_dtypes_types(tmp_path, ncast):
+    values = np.array([0.5, -3, 448], ml_dtypes.float8_e4m3fn)
+    values.tofile(tmp_path / "in.raw")
+    options = ["--dtype", values.dtype, "--type", "float16", "-o", tmp_path / "a.ncast"]
+    ncast("pack", tmp_path / "in.raw", *options)
+    (packed,) = nc.load(tmp_path / "a.ncast").values()
+    assert packed.unpack().tobytes() == values.tobytes() and packed[1] == -3
 
 
 def test_only_what_is_used_is_read_and_all_of_that_is_verified(tmp_path):

@@ -172,6 +172,13 @@ def test_views_keep_their_memory_alive():
     buffer.clear()
 
 
+def test_a_view_follows_a_buffer_whose_padding_is_not_zero():
+    received = bytearray(b"\xff\xff")
+    view = nc.PackedArray.from_buffer(received, "ap_uint<4>", 3)
+    received[:] = b"\x21\xf3"
+    assert view.unpack().tolist() == [1, 2, 3] and bytes(view) == b"\x21\x03"
+
+
 def test_twelve_bits_in_sixteen_bit_lanes_are_int16(rng):
     values = rng.integers(-2048, 2048, 100).astype("<i2")
     assert bytes(nc.pack(values, "ap_int<12>", lane_bits=16)) == values.tobytes()
