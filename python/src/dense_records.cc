@@ -57,7 +57,11 @@ PackedArray pack_bits(const RecordFormat& format, const nb::dict& arrays,
   std::vector<Column> columns;
   for (const auto [name, array] : arrays) {
     const RecordFormat::Member& member = format.member(text_of(name, "a column's name"));
-    columns.push_back({member.name, inputs.emplace_back(array).ref()});
+    try {
+      columns.push_back({member.name, inputs.emplace_back(array).ref()});
+    } catch (const nb::builtin_exception& error) {
+      throw Error(error.what()).in_field(member.name);
+    }
     warn_if_flushed(columns.back().values, member.format, options.of(member), member.name);
   }
   const Shape shape = format.match(columns)[0].shape;

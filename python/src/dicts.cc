@@ -31,7 +31,7 @@ OutputArray room_for(const Field& field, const Shape& shape, nb::handle out, Byt
 // Proto2 lets a string hold any bytes.
 nb::object text_object(const Field& field, std::string_view text) {
   if (field.type == FieldType::kString) {
-    if (PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), std::ssize(text), nullptr)) {
+    if (PyObject* decoded = PyUnicode_DecodeUTF8(text.data(), text.size(), nullptr)) {
       return nb::steal(decoded);
     }
     PyErr_Clear();

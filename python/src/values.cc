@@ -53,7 +53,8 @@ Number integer_from(nb::handle value, const Format& format) {
 
 Number number_from(nb::handle value, const Format& format) {
   if (PyLong_Check(value.ptr())) return integer_from(value, format);
-  if (PyIndex_Check(value.ptr()) != 0) {
+  // NumPy 1 warns when its bool is taken for an index.
+  if (format != format_of(FieldType::kBool) && PyIndex_Check(value.ptr()) != 0) {
     const nb::object whole = nb::steal(PyNumber_Index(value.ptr()));
     if (whole.is_valid()) return integer_from(whole, format);
     PyErr_Clear();  // an array of one float offers __index__ too

@@ -73,7 +73,7 @@ def can_run(text):
         if is_used and importlib.util.find_spec(package) is None:
             return False
     if re.search(r"""--device rtl|Device\(["']rtl""", text):  # it builds a model
-        return "NARROWCAST_SLOW_TESTS" in os.environ
+        return "NARROWCAST_LARGE_TESTS" in os.environ
     return not re.search(r"""--device cuda|["']cuda|\.cuda\(""", text) or nc.gpu_count() > 0
 
 

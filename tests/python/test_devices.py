@@ -1,6 +1,7 @@
 import asyncio
 import gc
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -66,7 +67,8 @@ def test_a_message_comes_back(any_device):
     assert trip.sent.useful_bits == 19200 * 11 + 10 * 34 + 32
 
 
-@pytest.mark.skipif("NARROWCAST_SLOW_TESTS" not in os.environ, reason="it builds a model")
+@pytest.mark.skipif("NARROWCAST_LARGE_TESTS" not in os.environ, reason="it builds a model")
+@pytest.mark.skipif(shutil.which("verilator") is None, reason="no Verilator")
 def test_the_rtl_device_counts_cycles_and_runs_a_model_by_its_path(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     schema = nc.parse_schema('syntax = "proto3"; message Grid { repeated ap_uint<11> v = 1; }')

@@ -79,6 +79,8 @@ def test_bad_records_name_the_member():
             SCHEMA.encode("Tile", {"hits": given})
     with pytest.raises(nc.Error, match="field hits.*place.x"):
         SCHEMA.encode("Tile", {"hits": {"energy": [1]}})
+    with pytest.raises(nc.Error, match="field hits.energy: the array's dtype"):
+        SCHEMA.encode("Tile", {"hits": {"energy": ["a"]}})
     with pytest.raises(nc.Error, match="field hits: records need a structured array"):
         SCHEMA.encode("Tile", {"hits": np.zeros(3)})
     with pytest.raises(nc.Error, match="but the schema says"):

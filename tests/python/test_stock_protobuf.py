@@ -15,7 +15,10 @@ def stock(name):
     pool.AddSerializedFile(descriptor_pb2.DESCRIPTOR.serialized_pb)
     for file in descriptor_pb2.FileDescriptorSet.FromString(SCHEMA.descriptors).file:
         pool.Add(file)
-    return message_factory.GetMessageClass(pool.FindMessageTypeByName(name))
+    descriptor = pool.FindMessageTypeByName(name)
+    if hasattr(message_factory, "GetMessageClass"):
+        return message_factory.GetMessageClass(descriptor)
+    return message_factory.MessageFactory(pool).GetPrototype(descriptor)  # before 4.22
 
 
 Plain, Tile = stock("kinds.Plain"), stock("kinds.Tile")
@@ -68,6 +71,16 @@ def random_fields(random, depth=0):
     return {name: make() for name, make in makers.items() if random.random() < 0.5}
 
 
+def message_of(fields):
+    """Older versions take no dicts as a map's values."""
+    fields = plain(fields)
+    if "by_number" in fields:
+        fields["by_number"] = {key: message_of(each) for key, each in fields["by_number"].items()}
+    if "child" in fields:
+        fields["child"] = message_of(fields["child"])
+    return Plain(**fields | {"children": [message_of(each) for each in fields.get("children", [])]})
+
+
 def fields_of(message):
     """What decode should give, by way of protobuf's reflection."""
     fields = {}
@@ -94,7 +107,7 @@ def fields_of(message):
 @pytest.mark.parametrize("seed", range(20))
 def test_ordinary_fields_agree_in_both_directions(seed):
     fields = random_fields(np.random.default_rng(seed))
-    expected = Plain(**plain(fields))
+    expected = message_of(fields)
     data = SCHEMA.encode("Plain", fields)
     assert Plain.FromString(data) == expected
     assert len(data) == expected.ByteSize() == SCHEMA.encoded_size("Plain", fields)
@@ -103,7 +116,7 @@ def test_ordinary_fields_agree_in_both_directions(seed):
 
 def test_joined_messages_merge_as_in_protobuf():
     random = np.random.default_rng(99)
-    data = b"".join(Plain(**plain(random_fields(random))).SerializeToString() for _ in range(5))
+    data = b"".join(message_of(random_fields(random)).SerializeToString() for _ in range(5))
     assert plain(SCHEMA.decode("Plain", data)) == fields_of(Plain.FromString(data))
 
 

@@ -16,3 +16,13 @@ def use() -> None:
     assert_type(nc.load("a.ncast")["a"].pin_memory().nbytes, int)
     nc.pack([1], "int8", overflow="wrap")  # type: ignore[arg-type]
     nc.save("a.ncast", {"a": np.ones(1)})  # type: ignore[dict-item]
+
+
+def use_messages(schema: nc.Schema, device: nc.Device) -> None:
+    data = schema.encode("Tile", {"zoom": 1}, encoding="varint")
+    assert_type(schema.encode_into("Tile", schema.decode("Tile", data), bytearray(9)), int)
+    assert_type(device.send(nc.pack([1], "int8")).sent.bytes, int)
+    echo = nc.Accelerator(schema, "Tile", "Tile", cpu=lambda chunk: {"zoom": chunk.index})
+    assert_type(device.submit(echo, {}).stats().seconds, float | None)
+    schema.decode("Tile", "text")  # type: ignore[arg-type]
+    nc.Accelerator(schema, "Tile", cut="columns")  # type: ignore[arg-type]
