@@ -32,4 +32,4 @@ python3 -m venv "$scratch/builder"
 ls -sh build/wheel/*.whl
 
 try from_wheel build/wheel/*.whl protobuf
-try from_git "git+file://$checkout@$(git rev-parse HEAD)" 'protobuf==4.21.*' 'numpy==1.26.*'
+try from_git "git+file://$checkout@$(git rev-parse HEAD)" 'protobuf==4.22.*' 'numpy==1.26.*'
