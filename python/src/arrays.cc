@@ -136,7 +136,7 @@ Opened open_capsule(nb::handle capsule) {
 
 Opened open(nb::handle source, bool writable) {
   nb::object array = nb::borrow(source);
-  if (writable ? !PyArray_Check(source.ptr()) : !PyArray_CheckExact(source.ptr())) {
+  if (writable ? !is_numpy_array(source) : !PyArray_CheckExact(source.ptr())) {
     array = package_attr("_adapt", writable ? "writable" : "readable")(source);
   }
   if (PyCapsule_CheckExact(array.ptr())) {

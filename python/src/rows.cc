@@ -181,7 +181,7 @@ PackedArray join_bytes(std::span<const PackedView> pieces, const Shape& shape,
 // Along a new first axis, or along the first that they have.
 Packed join(nb::handle given, bool adds_axis, nb::handle allocate = nb::none()) {
   const nb::tuple arrays(given);
-  if (arrays.size() == 0) throw Error("there are no arrays to join");
+  if (arrays.empty()) throw Error("there are no arrays to join");
   const size_t kept = adds_axis ? 0 : 1;
   std::vector<const Packed*> parts(arrays.size());
   uint64_t rows[] = {0};
