@@ -109,8 +109,9 @@ HWY_INLINE std::byte* follow_recipes(D d, hn::Vec<D> septets, const VarintRecipe
 template <class V>
 HWY_INLINE std::byte* write_lanes(V numbers, std::byte* out) {
   const V septets = split_septets(numbers);
-  if constexpr (constexpr size_t kLaneBytes = sizeof(LaneOf<V>);
-                !NARROWCAST_VBMI2 && kLaneBytes <= 4) {
+  constexpr size_t kLaneBytes = sizeof(LaneOf<V>);
+  constexpr bool kHasVbmi2 = NARROWCAST_VBMI2;
+  if constexpr (kLaneBytes <= 4 && !kHasVbmi2) {
     const uint64_t nonzero =
         mask_bits(hn::RebindMask(Tag<uint8_t>(), hn::Gt(as<int8_t>(septets), splat<int8_t>(0))));
     return follow_recipes(Tag<uint8_t>(), as<uint8_t>(septets), kVarintRecipes<kLaneBytes>,
