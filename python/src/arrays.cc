@@ -161,7 +161,8 @@ Opened open(nb::handle source, bool writable) {
 
 // A dtype that only NumPy can read goes into the first of ours that holds all of its values.
 Opened widen_in_numpy(nb::handle array) {
-  if (!PyTypeNum_ISUSERDEF(PyArray_TYPE(as_array(array)))) refuse_dtype(array);
+  const bool is_added_to_numpy = PyTypeNum_ISUSERDEF(PyArray_TYPE(as_array(array)));
+  if (!is_added_to_numpy) refuse_dtype(array);
   for (const int number : {NPY_INT8, NPY_FLOAT32, NPY_COMPLEX64}) {
     if (!PyArray_CanCastSafely(PyArray_TYPE(as_array(array)), number)) continue;
     return open(owned(PyArray_CastToType(as_array(array), PyArray_DescrFromType(number), 0)),

@@ -20,7 +20,7 @@ try() {
     echo "The package does not carry those libraries." >&2
     exit 1
   fi
-  (cd "$home" && PATH=$home/bin:$PATH NCAST=$home/bin/ncast NARROWCAST_SLOW_TESTS=1 python -B -m pytest -q \
+  (cd "$home" && PATH=$home/bin:$PATH NCAST=$home/bin/ncast NARROWCAST_LARGE_TESTS=1 python -B -m pytest -q \
     -p no:cacheprovider "$checkout/tests/python" "${pytest_options[@]}")
 }
 
@@ -32,4 +32,4 @@ python3 -m venv "$scratch/builder"
 ls -sh build/wheel/*.whl
 
 try from_wheel build/wheel/*.whl protobuf
-try from_git "git+file://$checkout@$(git rev-parse HEAD)" 'protobuf==4.22.*' 'numpy==1.26.*'
+try from_git "git+file://$checkout@$(git rev-parse HEAD)" 'protobuf==4.21.*' 'numpy==1.26.*'

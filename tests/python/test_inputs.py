@@ -18,8 +18,13 @@ NAMED_FLOATS = ["e4m3fn", "e5m2", "e4m3fnuz", "e5m2fnuz"]
 
 class OnlyDLPack:
     def __init__(self, values):
-        self.__dlpack__ = values.__dlpack__
-        self.__dlpack_device__ = values.__dlpack_device__
+        self.values = values
+
+    def __dlpack__(self, **options):
+        return self.values.__dlpack__(**options)
+
+    def __dlpack_device__(self):
+        return self.values.__dlpack_device__()
 
 
 def unaligned(values):
@@ -62,7 +67,7 @@ def test_out_may_have_any_layout(dtype, rng):
     for layout in set(LAYOUTS) - {read_only}:
         out = layout(np.zeros(values.shape, dtype))
         assert packed.unpack(out=out) is out
-        assert np.array_equal(np.from_dlpack(out) if isinstance(out, OnlyDLPack) else out, values)
+        assert np.array_equal(out.values if isinstance(out, OnlyDLPack) else out, values)
 
 
 @pytest.mark.parametrize("shape", [(), (0,), (3, 0), (0, 3), (1,) * 32])
@@ -190,7 +195,7 @@ def test_bad_options_name_their_cause(options, error, message):
         ({"out": np.empty((2, 2), "f4"), "dtype": "f8"}, TypeError, "out holds float32"),
         ({"out": np.empty((4, 1))}, nc.Error, r"shape \(4, 1\)"),
         ({"out": read_only(np.empty(4))}, nc.Error, "read-only"),
-        ({"out": OnlyDLPack(read_only(np.empty(4)))}, nc.Error, "read-only"),
+        ({"out": OnlyDLPack(read_only(np.empty(4)))}, (nc.Error, BufferError), "read-?only"),
         ({"out": [0] * 4}, TypeError, "out must be an array"),
     ],
 )

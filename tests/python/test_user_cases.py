@@ -103,7 +103,7 @@ def test_a_million_floats_make_no_object_each(rng):
         assert peak < most_bytes + 100_000
 
 
-@pytest.mark.skipif("NARROWCAST_SLOW_TESTS" not in os.environ, reason="writes a 3 GiB file")
+@pytest.mark.skipif("NARROWCAST_LARGE_TESTS" not in os.environ, reason="writes a 3 GiB file")
 def test_an_array_of_3_gib_is_stored_with_64_bit_counts(tmp_path):
     payload = np.zeros(3 << 30, np.uint8)
     payload[-1] = 0x9C
