@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "arguments.h"
+#include "narrowcast/schema/schema.h"
+#include "narrowcast/wire/array_name.h"
 #include "narrowcast/wire/file/reader.h"
 #include "narrowcast/wire/file/writer.h"
 #include "packed_array.h"
@@ -31,19 +33,41 @@ void save(const nb::bytes& path, const nb::dict& arrays) {
   file.finish();
 }
 
+nb::str name_of(std::string_view name) { return nb::str(name.data(), name.size()); }
+
+// A file whose one record is nothing but arrays, as `ncast pack --schema` writes a set of tensors.
+void add_record_arrays(const FileReader& file, nb::dict& arrays) {
+  const auto refuse = [] {
+    throw Error("the file holds more than arrays; open it with narrowcast.RecordFile");
+  };
+  if (file.record_count() != 1 || !file.schema()) refuse();
+  const Schema schema = Schema::from_bytes(file.schema()->descriptors);
+  const Layout& layout = schema.layout(file.schema()->message);
+  file.for_each_record([&](const FileRecord& record) {
+    if (!record.message.empty()) refuse();
+    record.decode(layout, /*verify_arrays=*/false);  // checks each array against its field
+    for (const FileArray& array : record.arrays) {
+      const Field& field = *layout.find(array.field_path().front());
+      const nb::str name = name_of(array_name(field));
+      if (!field.is_array() || arrays.contains(name)) refuse();
+      arrays[name] = Packed(array);
+    }
+  });
+}
+
 nb::dict load(const nb::bytes& path) {
   const std::string file_name = path.c_str();
   const FileReader file = [&] {
     const nb::gil_scoped_release release;
     return FileReader(file_name);
   }();
-  if (file.record_count() != 0) {
-    throw Error(Error("the file holds messages of a schema; open it with narrowcast.RecordFile")
-                    .in_file(file_name));
-  }
   nb::dict arrays;
-  for (const FileArray& array : file.arrays()) {
-    arrays[nb::str(array.name().data(), array.name().size())] = Packed(array);
+  for (const FileArray& array : file.arrays()) arrays[name_of(array.name())] = Packed(array);
+  try {
+    if (file.record_count() != 0) add_record_arrays(file, arrays);
+  } catch (Error& error) {
+    error.in_file(file_name);
+    throw;
   }
   return arrays;
 }

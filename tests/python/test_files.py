@@ -29,6 +29,29 @@ def test_ncast_and_python_read_each_others_files(tmp_path, ncast):
     assert np.array_equal(np.load(tmp_path / "out.npy"), values)
 
 
+def test_arrays_packed_with_a_suggested_schema_load_by_their_own_names(tmp_path, ncast):
+    arrays = {"layer.0.weight": np.arange(12, dtype=np.float32).reshape(3, 4), "ids": np.arange(5)}
+    arrays["none"] = np.zeros((0, 2), np.int16)
+    source, schema, path = (tmp_path / name for name in ["in.npz", "a.proto", "a.ncast"])
+    np.savez(source, **arrays)
+    ncast("suggest", source, "-o", schema)
+    ncast("pack", source, "--schema", schema, "-o", path)
+    loaded = nc.load(path)
+    assert list(loaded) == list(arrays)
+    for name, values in arrays.items():
+        np.testing.assert_array_equal(loaded[name].unpack(), values)
+        assert loaded[name].unpack().dtype == values.dtype
+
+
+def test_load_drops_nothing_of_a_record_that_has_more_than_arrays(tmp_path, ncast):
+    source, schema, path = (tmp_path / name for name in ["in.json", "a.proto", "a.ncast"])
+    schema.write_text('syntax = "proto3"; message A { repeated ap_int<4> v = 1; string s = 2; }')
+    source.write_text('{"v": [1, 2], "s": "text"}')
+    ncast("pack", source, "--schema", schema, "-o", path)
+    with pytest.raises(nc.Error, match="a.ncast.*RecordFile"):
+        nc.load(path)
+
+
 def test_a_file_remembers_one_of_ml_dtypes_types(tmp_path, ncast):
     values = np.array([0.5, -3, 448], ml_dtypes.float8_e4m3fn)
     values.tofile(tmp_path / "in.raw")
