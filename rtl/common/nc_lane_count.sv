@@ -6,7 +6,7 @@ module nc_lane_count #(
     output logic [$clog2(Lanes+1)-1:0] count_o
 );
   function automatic logic [Lanes:0] counts_with_bit(input int position);
-    for (int count = 0; count <= Lanes; count++) counts_with_bit[count] = 1'(count >> position);
+    for (int n = 0; n <= Lanes; n++) counts_with_bit[n] = 1'(n >> position);
   endfunction
 
   logic [Lanes:0] first_empty;

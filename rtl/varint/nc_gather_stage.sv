@@ -76,10 +76,10 @@ module nc_gather_stage #(
   // verilator lint_on UNUSEDSIGNAL
   assign keep_o = taken_q[OutSlots-1:0];
 
-  function automatic logic [OutSlots*Bits-1:0] move(input logic [InSlots*Bits-1:0] data);
+  function automatic logic [OutSlots*Bits-1:0] move(input logic [InSlots*Bits-1:0] given);
     logic [Slots*Bits-1:0] rows;
     // Missing rows repeat the last one, which lets synthesis drop their part of each switch.
-    rows[InSlots*Bits-1:0] = data;
+    rows[InSlots*Bits-1:0] = given;
     for (int i = InSlots; i < Slots; i++) rows[i*Bits+:Bits] = rows[(i-Stride)*Bits+:Bits];
     for (int i = 0; i < OutSlots; i++) begin
       move[i*Bits+:Bits] = far_q[i]
