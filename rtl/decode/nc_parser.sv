@@ -138,7 +138,8 @@ module nc_parser #(
         if (size_q == 10) error = nc_pkg::VarintTooLong;
       end
       Match: begin
-        if (size_q > 5 || value[31:3] == 0 || value[2:0] > nc_codec_pkg::WireFixed32 ||
+        if (size_q > 5 || value[34:32] != 0 || value[31:3] == 0 ||
+            value[2:0] > nc_codec_pkg::WireFixed32 ||
             (value[2:0] == nc_codec_pkg::WireEndGroup && groups_q == 0) ||
             (value[2:0] == nc_codec_pkg::WireStartGroup && groups_q == 7'(MostGroups))) begin
           error = nc_pkg::BadTag;

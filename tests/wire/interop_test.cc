@@ -48,8 +48,9 @@ Buffer through_view(Bytes bytes) {
 template <class M>
 void expect_as_stock(const Buffer& bytes) {
   const std::string_view type = layout_of<M>().name;
-  if (!stock::accepts(type, bytes)) {
-    const std::string refusal = error_of([&] { decode(loaded(type), bytes); });
+  const std::string refusal = error_of([&] { decode(loaded(type), bytes); });
+  // Protobuf's conformance suite requires this refusal, which libprotobuf does not make.
+  if (!stock::accepts(type, bytes) || refusal.ends_with("a tag has over 32 bits")) {
     EXPECT_NE(refusal, "");
     EXPECT_NE(error_of([&] { decode<M>(bytes); }), "");
     EXPECT_NE(error_of([&] { through_view<M>(bytes); }), "");
@@ -131,7 +132,6 @@ TEST(Interop, TakesTheCornersOfTheEncodingAsLibprotobufDoes) {
   for (const char* hex : {
            "90 80 80 80 00 05",                    // a tag padded to 5 bytes
            "90 80 80 80 80 00 05",                 // and to 6
-           "90 80 80 80 10 05",                    // with a bit past 32
            "5a 81 80 80 80 00 61",                 // a length padded to 5 bytes
            "5a 81 80 80 80 80 00 61",              // and to 6
            "5a 81 80 80 80 10 61",                 // 2^32 + 1
@@ -156,6 +156,14 @@ TEST(Interop, TakesTheCornersOfTheEncodingAsLibprotobufDoes) {
     SCOPED_TRACE(hex);
     expect_as_stock<three::nc::All>(from_hex(hex));
   }
+}
+
+TEST(Interop, RefusesAFieldNumberPastTheLargest) {
+  const Buffer largest = from_hex("f8 ff ff ff 0f 05");
+  EXPECT_EQ(encode(decode<three::nc::All>(largest)), largest);
+  const Buffer past = from_hex("10 01 90 80 80 80 10 05");
+  EXPECT_EQ(error_of([&] { decode<three::nc::All>(past); }), "byte 2: a tag has over 32 bits");
+  expect_as_stock<three::nc::All>(past);
 }
 
 TEST(Interop, NestsAsDeepAsLibprotobuf) {

@@ -52,7 +52,9 @@ Bytes take_group(Cursor& cursor, uint32_t number, int depth) {
 
 Parsed parse_long_tag(const std::byte* at, const std::byte* end, const std::byte* origin) {
   const Parsed parsed = parse_short_varint("tag", nullptr, at, end, origin);
-  return {parsed.next, static_cast<uint32_t>(parsed.value)};
+  // As the conformance suite requires. libprotobuf drops these bits, and so reads another field.
+  if (parsed.value >> 32 != 0) fail(nullptr, at - origin, "a tag has over 32 bits");
+  return parsed;
 }
 
 Parsed parse_length(const Field* field, const std::byte* at, const std::byte* end,

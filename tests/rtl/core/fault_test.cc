@@ -27,6 +27,7 @@ constexpr Case kCases[] = {
     {"08 80 80 80 80 80 80 80 80 80 80 00", Status::kVarintTooLong, 1, "small"},
     {"2a 80 80 80 80 80 00", Status::kVarintTooLong, 1, "name"},
     {"08 01 00", Status::kBadTag, 2, ""},
+    {"08 01 a0 86 80 80 10 05", Status::kBadTag, 2, ""},
     {"0e 00", Status::kBadTag, 0, "small"},
     {"a4 06", Status::kBadTag, 0, ""},
     {"a3 06 08 01", Status::kCutOff, 4, ""},
