@@ -5,6 +5,8 @@
 #include <google/protobuf/util/message_differencer.h>
 #include <gtest/gtest.h>
 
+#include <cmath>
+
 namespace narrowcast {
 namespace {
 
@@ -132,6 +134,30 @@ TEST(Json, CanonicalTextComesBackUnchanged) {
   }
 }
 
+TEST(Json, WellKnownValuesThatWouldReadBackAsOthersAreNotPrinted) {
+  const auto inside = [](Message& message, std::string_view name) -> Message& {
+    return message.mutable_message(message.field(name));
+  };
+  Message plain = parse("Plain", R"({"span": "1s"})");
+  Message& span = inside(plain, "span");
+  span.set_number(span.field("nanos"), -1);
+  EXPECT_THROW(print(plain), Error);
+
+  for (const char* path : {"aB", "a_3", "a__b", "a_"}) {
+    plain = parse("Plain", R"({"mask": "aB"})");
+    Message& mask = inside(plain, "mask");
+    mask.add_text(mask.field("paths"), path);
+    EXPECT_THROW(print(plain), Error) << path;
+  }
+  for (const double number : {NAN, -INFINITY}) {
+    plain = parse("Plain", R"({"value": [1]})");
+    Message& list = inside(inside(plain, "value"), "list_value");
+    Message& item = list.add_message(list.field("values"));
+    item.set_number(item.field("number_value"), number);
+    EXPECT_THROW(print(plain), Error) << number;
+  }
+}
+
 TEST(Json, TheCallsOverflowGoesBeforeTheFields) {
   EXPECT_EQ(print(parse("Narrow", R"({"clamped": [1000]})")), R"({"clamped": [448]})");
   EXPECT_THROW(parse("Narrow", R"({"clamped": [1000]})", {{.overflow = Overflow::kError}}), Error);
@@ -156,6 +182,7 @@ TEST(Json, ErrorsNameTheFieldAndThePlace) {
       {"Plain", R"({"colour": "BLUE"})", "RED, GREEN"},
       {"Plain", R"({"reals": [1, null]})", "field reals, index 1"},
       {"Plain", R"({"data": "A"})", "base64"},
+      {"Plain", R"({"mask": "a,b_c"})", "field mask, byte 9: a FieldMask's paths are in camel"},
       {"Plain", R"({"time": "noon"})", "field time, byte 9"},
       {"Plain", R"({"any": [{"@type": "x/t.Gone"}]})", "t.Gone"},
       {"Plain", R"({"child": {"nope": 1}})", "field child.nope, byte 11"},

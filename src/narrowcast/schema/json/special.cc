@@ -8,7 +8,10 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <memory>
+
+#include "narrowcast/text/json.h"
 
 namespace narrowcast::detail {
 namespace {
@@ -27,6 +30,9 @@ constexpr std::array<int8_t, 256> kSextets = [] {
   return sextets;
 }();
 
+constexpr std::string_view kDurationType = "google.protobuf.Duration";
+constexpr std::string_view kFieldMaskType = "google.protobuf.FieldMask";
+
 // libprotobuf knows its own types under no other.
 constexpr const char* kUrlPrefix = "type.googleapis.com";
 
@@ -40,6 +46,45 @@ std::string convert(const Schema& schema, const Layout& layout, const Convert& c
   const std::string cause(status.message().data(), status.message().size());
   throw Error(
       fmt::format("this is no {}: {:.200}", layout.name, cause.substr(0, cause.find('\n'))));
+}
+
+bool is_lower(char c) { return c >= 'a' && c <= 'z'; }
+
+// In JSON, "_a" is "A", so a path can have no other underscore and no capital.
+bool has_camel_case(std::string_view path) {
+  for (size_t i = 0; i < path.size(); ++i) {
+    if (path[i] >= 'A' && path[i] <= 'Z') return false;
+    if (path[i] == '_' && (i + 1 == path.size() || !is_lower(path[i + 1]))) return false;
+  }
+  return true;
+}
+
+// Some versions of libprotobuf print these as JSON that reads back as something else.
+void check_printable(const Message& message) {
+  const Layout& layout = message.layout();
+  const auto number = [&](std::string_view name) {
+    return to_double(message.number(message.field(name)));
+  };
+  if (layout.name == kDurationType && number("seconds") * number("nanos") < 0) {
+    throw Error("a Duration's seconds and nanos must have the same sign");
+  }
+  if (layout.name == kValueType && !std::isfinite(number("number_value"))) {
+    throw Error("JSON has no form for NaN or infinity in a Value");
+  }
+  if (layout.name == kFieldMaskType) {
+    for (const std::string& path : message.texts(message.field("paths"))) {
+      if (has_camel_case(path)) continue;
+      throw Error(fmt::format("the path {:.200} has no form in camel case", json_string(path)));
+    }
+  }
+  for (const Field& field : layout.fields) {
+    if (field.type != FieldType::kMessage) continue;
+    if (field.is_repeated()) {
+      for (const Message& inner : message.messages(field)) check_printable(inner);
+    } else if (const Message* inner = message.message(field)) {
+      check_printable(*inner);
+    }
+  }
 }
 
 }  // namespace
@@ -91,6 +136,9 @@ bool is_well_known(const Layout& layout) {
 }
 
 Message well_known_from_json(const Schema& schema, const Layout& layout, std::string_view text) {
+  if (layout.name == kFieldMaskType && text.find('_') != std::string_view::npos) {
+    throw Error("a FieldMask's paths are in camel case, with no underscore");
+  }
   const auto call = [&](util::TypeResolver* resolver, const std::string& url, std::string* out) {
     return util::JsonToBinaryString(resolver, url, {text.data(), text.size()}, out);
   };
@@ -98,6 +146,7 @@ Message well_known_from_json(const Schema& schema, const Layout& layout, std::st
 }
 
 std::string well_known_to_json(const Schema& schema, const Message& message) {
+  check_printable(message);
   const auto call = [&](util::TypeResolver* resolver, const std::string& url, std::string* out) {
     return util::BinaryToJsonString(resolver, url, std::string(text_of(encode(message))), out);
   };
