@@ -12,7 +12,8 @@ function(narrowcast_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
-foreach(suite support number pack c suggest wire file schema json gen link board flow channel cli)
+foreach(suite
+    support number pack c suggest wire file schema json conformance gen link board flow channel cli)
   add_subdirectory(${suite})
 endforeach()
 if(NARROWCAST_KERNELS)
