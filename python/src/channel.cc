@@ -243,10 +243,7 @@ channel::Options options_from(std::optional<double> timeout) {
 
 Communicator on_mpi(int fortran_handle, std::optional<double> timeout) {
   channel::Options options = options_from(timeout);
-  options.check_interrupt = [] {
-    const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() < 0) throw nb::python_error();
-  };
+  options.check_interrupt = check_signals;
   const nb::gil_scoped_release release;
   int rank = 0, size = 0;
   std::shared_ptr<Seat> seat = seat_on_mpi(fortran_handle, options, rank, size);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "arguments.h"
+#include "narrowcast/pack/file/signals.h"
 #include "narrowcast/schema/schema.h"
 #include "narrowcast/wire/array_name.h"
 #include "narrowcast/wire/file/reader.h"
@@ -25,7 +26,7 @@ void save(const nb::bytes& path, const nb::dict& arrays) {
     named.emplace_back(name, nb::cast<const Packed&>(value));
   }
   const std::string file_name = path.c_str();
-  const nb::gil_scoped_release release;
+  const ReleaseGil release;
   FileWriter file(file_name);
   for (const auto& [name, packed] : named) {
     file.add_array(name, packed.array(), packed.item() ? io::to_string(*packed.item()) : "");
@@ -57,8 +58,9 @@ void add_record_arrays(const FileReader& file, nb::dict& arrays) {
 
 nb::dict load(const nb::bytes& path) {
   const std::string file_name = path.c_str();
+  report_cut_files();
   const FileReader file = [&] {
-    const nb::gil_scoped_release release;
+    const ReleaseGil release;
     return FileReader(file_name);
   }();
   nb::dict arrays;

@@ -26,9 +26,6 @@ using Operand = KernelArrays::Operand;
 using List = nb::typed<nb::list, nb::any>;
 using Dict = nb::typed<nb::dict, nb::str, nb::any>;
 
-// Taking the GIL can cost 5 ms if another thread has it, so not every short step does.
-constexpr double kSecondsBetweenSignalChecks = 0.05;
-
 nb::object option(const nb::dict& options, const char* name) {
   return options.contains(name) ? nb::borrow(options[name]) : nb::none();
 }
@@ -230,17 +227,15 @@ class KernelCall {
     if (!device_.empty()) options_.device = kernels::parse_device(device_);
     if (gpu && options_.device != Device::kCuda)
       throw Error(fmt::format("an array is on a GPU, where {} cannot reach it", device_));
-    const nb::gil_scoped_release release;
+    const ReleaseGil release;
     gpu ? gpu::run_on(*gpu, work) : work();
   }
 
   void after_step() {
     ++steps_;
-    if (on_step_.is_none() && kernels::wall_seconds() < next_check_) return;
+    if (on_step_.is_none()) return;
     const nb::gil_scoped_acquire acquire;
-    if (PyErr_CheckSignals() < 0) throw nb::python_error();
-    if (!on_step_.is_none()) on_step_(steps_);
-    next_check_ = kernels::wall_seconds() + kSecondsBetweenSignalChecks;
+    on_step_(steps_);
   }
 
   KernelArrays arrays_;
@@ -249,7 +244,6 @@ class KernelCall {
   kernels::Options options_;
   kernels::Stats stats_;
   uint64_t steps_ = 0;
-  double next_check_ = 0;
 };
 
 }  // namespace

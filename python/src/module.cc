@@ -1,5 +1,7 @@
 #include "module.h"
 
+#include <unistd.h>
+
 #include <string>
 #include <string_view>
 
@@ -35,6 +37,12 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
 }
 
 }  // namespace
+
+void check_signals() {
+  if (gettid() != getpid()) return;  // only the main thread runs handlers
+  const nb::gil_scoped_acquire gil;
+  if (PyErr_CheckSignals() < 0) throw nb::python_error();
+}
 
 nb::object package_attr(const char* file, const char* name) {
   return nb::module_::import_((std::string("narrowcast.") + file).c_str()).attr(name);

@@ -6,6 +6,8 @@
 #include <cstdint>
 #include <optional>
 
+#include "narrowcast/pack/interrupt.h"
+
 namespace narrowcast::python {
 
 namespace nb = nanobind;
@@ -27,17 +29,26 @@ void bind_jobs(nb::module_& module);
 // A name of the package's Python half, such as ("_adapt", "readable").
 nb::object package_attr(const char* file, const char* name);
 
-// Lets other threads run while `count` values are worked on, if that takes long enough to matter.
+// Runs the handlers of signals that have come, and throws what they raise. It needs no GIL.
+void check_signals();
+
+// Lets other threads run, and Ctrl-C end the work, while `count` values are worked on, if that
+// takes long enough to matter.
 class ReleaseGil {
  public:
-  explicit ReleaseGil(uint64_t count) {
+  explicit ReleaseGil(uint64_t count = kLeastCount) {
     if (count >= kLeastCount) release_.emplace();
   }
 
  private:
   static constexpr uint64_t kLeastCount = 1 << 14;
 
-  std::optional<nb::gil_scoped_release> release_;
+  struct Release {
+    InterruptWatch watch{check_signals};
+    nb::gil_scoped_release gil;
+  };
+
+  std::optional<Release> release_;
 };
 
 }  // namespace narrowcast::python

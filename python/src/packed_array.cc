@@ -242,7 +242,8 @@ PackedArray Packed::dense_with(std::span<const int64_t> runs, uint64_t length) c
     return concatenate({&varints.view(), 1}, shape(), Encoding::kDense);
   }
   if (!file_) return array();
-  for (const int64_t run : runs) file_->verify(array_.slice(run * length, length));
+  const uint64_t revision = file_->revision();
+  for (const int64_t run : runs) file_->verify(array_.slice(run * length, length), 1, revision);
   return array_;
 }
 

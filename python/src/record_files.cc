@@ -4,6 +4,7 @@
 
 #include "arguments.h"
 #include "dicts.h"
+#include "narrowcast/pack/file/signals.h"
 #include "narrowcast/wire/file/reader.h"
 #include "narrowcast/wire/file/writer.h"
 
@@ -12,7 +13,8 @@ namespace {
 
 struct RecordIndex {
   RecordIndex(const nb::bytes& file_path, bool recover) : path(file_path.c_str()) {
-    const nb::gil_scoped_release release;
+    report_cut_files();
+    const ReleaseGil release;
     const FileReader file = recover ? FileReader::recover(path) : FileReader(path);
     if (!file.schema())
       throw Error("it has no records; narrowcast.load reads arrays").in_file(path);
@@ -28,6 +30,7 @@ struct RecordIndex {
     try {
       const Message message = [&] {
         const ReleaseGil release(record.arrays.empty() ? record.message.size() : kMaxCount);
+        record.file.revision(record.message);  // throws if the record has been cut off
         return record.decode(layout);
       }();
       return dict_of(loaded, message,

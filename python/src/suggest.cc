@@ -45,7 +45,7 @@ nb::object add_numbers(Proposal& proposal, const std::string& name, nb::handle v
   const Bound bound = is_exact || is_bool ? Bound() : proposal.bound;
   ProposedField field;
   {
-    const nb::gil_scoped_release release;
+    const ReleaseGil release;
     field = propose_numbers(name, to_string(input.type()), input.ref(), bound, options);
   }
   return add(proposal, field);

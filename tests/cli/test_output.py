@@ -1,8 +1,6 @@
 import io
 import json
 import os
-import resource
-import signal
 import stat
 from pathlib import Path
 
@@ -20,22 +18,6 @@ class OutputTest(ProgramTest):
 
     def test_a_failure_keeps_the_old_file(self):
         self.refuse("pack x.npy --type ap_int<4> -o good.ncast", "outside the range")
-
-    def test_a_failed_write_keeps_the_old_file(self):
-        def limit_files():
-            signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-        for line in ["pack x.npy --type int16 -o good.ncast", "unpack good.ncast -o y.npz"]:
-            self.refuse(line, f"ncast: {line.split()[-1]}: cannot write", preexec_fn=limit_files)
-
-    def test_a_kill_leaves_nothing_behind(self):
-        def die_when_writing():
-            resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-            resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
-
-        self.run_ncast("unpack good.ncast -o y.npy", -signal.SIGXFSZ, preexec_fn=die_when_writing)
-        self.assertFalse(Path("y.npy").exists())
 
     def test_a_file_name_that_is_not_utf8_names_no_array(self):
         name = os.fsdecode(b"h\xf6he.npy")

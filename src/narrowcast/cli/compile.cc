@@ -1,6 +1,7 @@
 // ncast compile: generates each end of a schema, or only checks it.
 #include <fmt/format.h>
 
+#include <deque>
 #include <filesystem>
 #include <fstream>
 #include <iterator>
@@ -10,7 +11,7 @@
 #include "narrowcast/cli/command.h"
 #include "narrowcast/cli/options.h"
 #include "narrowcast/gen/generate.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/wire/record.h"
 
 namespace narrowcast::cli {
@@ -62,7 +63,7 @@ class CompileCommand : public Command {
     };
   }
 
-  // Nothing is written until every schema has compiled.
+  // Nothing is written until every schema has compiled, and nothing replaced until all is written.
   void run() override {
     if ((!rtl_dir_.empty() || (!hls_dir_.empty() && names_messages())) && schemas_.size() != 1)
       throw UsageError("hardware is made from one schema");
@@ -71,7 +72,9 @@ class CompileCommand : public Command {
     for (const std::string& path : schemas_) compile(Schema::load(path, include_dirs_));
     if (!depfile_.empty()) add_depfile();
     for (const auto& [path, text] : outputs_) check_is_no_input(path, text);
-    for (const auto& [path, text] : outputs_) write(path, text);
+    std::deque<OutputFile> files;
+    for (const auto& [path, text] : outputs_) prepare(path, text, files);
+    for (OutputFile& file : files) file.commit();
   }
 
  private:
@@ -145,15 +148,15 @@ class CompileCommand : public Command {
 
   // A file that stays the same keeps its time, so that nothing is rebuilt for it. But a build tool
   // knows only the rule's targets, and learns from their times that an import's header changed.
-  void write(const fs::path& path, const std::string& text) const {
+  void prepare(const fs::path& path, const std::string& text, std::deque<OutputFile>& files) const {
     if (depfile_.empty() && has_text(path, text)) return;
     if (std::error_code failure; path.has_parent_path()) {
       fs::create_directories(path.parent_path(), failure);
       if (failure) throw Error(failure.message()).in_file(path.parent_path().string());
     }
-    OutputFile file(path.string());
+    OutputFile& file = files.emplace_back(path.string());
     file.write(bytes_of(text));
-    file.commit();
+    file.prepare();
   }
 
   std::vector<std::string> schemas_;

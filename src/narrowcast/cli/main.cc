@@ -6,6 +6,7 @@
 
 #include "narrowcast/cli/command.h"
 #include "narrowcast/cli/report.h"
+#include "narrowcast/pack/file/signals.h"
 
 namespace narrowcast::cli {
 namespace {
@@ -37,7 +38,7 @@ ExitCode fail(ExitCode code, const char* message) {
 ExitCode run(int argc, char** argv) {
   try {
     if (const auto command = parse_command_line(kCommands, argc, argv)) command->run();
-    if (std::fflush(stdout) != 0) {
+    if (std::fflush(stdout) != 0 || std::ferror(stdout) != 0) {
       throw std::system_error(errno, std::generic_category(), "cannot write the report");
     }
     return kSuccess;
@@ -53,4 +54,7 @@ ExitCode run(int argc, char** argv) {
 }  // namespace
 }  // namespace narrowcast::cli
 
-int main(int argc, char** argv) { return narrowcast::cli::run(argc, argv); }
+int main(int argc, char** argv) {
+  narrowcast::end_cleanly_on_signals("ncast");
+  return narrowcast::cli::run(argc, argv);
+}

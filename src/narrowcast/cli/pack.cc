@@ -86,6 +86,7 @@ class PackCommand : public Command {
     summary_.output = output_.path;
     summary_.input_bytes = input_.bytes().size();
     reading(source_.path, [&] { pack_input(); });
+    input_.check_is_unchanged();
     summary_.output_bytes = file_->finish();
     report(summary_, json_, report_to);
   }

@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include "narrowcast/cli/pack_stream.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/wire/piece.h"
 
 namespace narrowcast::cli {

@@ -70,7 +70,7 @@ void print_table(const std::vector<Row>& rows, std::string_view alignment, std::
       line += (alignment[i] == 'r' ? padding + row[i] : row[i] + padding) + "  ";
     }
     line.erase(line.find_last_not_of(' ') + 1);
-    fmt::print(out, "{}\n", printable(line));
+    fmt::print(out, "{}\n", printable_line(line));
   }
 }
 
@@ -92,18 +92,12 @@ std::string count_of(uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string printable(std::string text) {
-  const auto is_control = [](unsigned char c) { return (c < ' ' && c != '\n') || c == 0x7f; };
-  std::replace_if(text.begin(), text.end(), is_control, '?');
-  return text;
-}
-
 void warn(std::string_view message) {
-  fmt::print(stderr, "ncast: warning: {}\n", printable(std::string(message)));
+  fmt::print(stderr, "ncast: warning: {}\n", printable_line(message));
 }
 
-Progress::Progress(std::string label, uint64_t total)
-    : label_(std::move(label)),
+Progress::Progress(std::string_view label, uint64_t total)
+    : label_(printable_line(label)),
       total_(std::max<uint64_t>(total, 1)),
       on_terminal_(isatty(STDERR_FILENO) != 0),
       next_update_(std::chrono::steady_clock::now() + kProgressInterval) {}

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "narrowcast/number/exact.h"
+#include "narrowcast/number/printable.h"
 #include "narrowcast/pack/shape.h"
 
 namespace narrowcast::cli {
@@ -56,15 +57,12 @@ std::string percent(double share);
 // "1 record", "2 records"
 std::string count_of(uint64_t count, std::string_view noun);
 
-// Names come from files, and must not steer the terminal. Line breaks stay.
-std::string printable(std::string text);
-
 void warn(std::string_view message);
 
 // A line on standard error, if that is a terminal and the work has lasted long enough to notice.
 class Progress {
  public:
-  Progress(std::string label, uint64_t total);
+  Progress(std::string_view label, uint64_t total);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();

@@ -4,7 +4,7 @@
 #include "narrowcast/channel/fabric/routes.h"
 #include "narrowcast/cli/command.h"
 #include "narrowcast/cli/report.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/wire/record.h"
 
 namespace narrowcast::cli {
@@ -70,8 +70,9 @@ class RouteCommand : public Command {
     if (!picture_path_.empty()) {
       picture.emplace(picture_path_).write(bytes_of(to_svg(routes.topology)));
     }
-    if (tables) tables->commit();
+    if (tables) tables->prepare();
     if (picture) picture->commit();
+    if (tables) tables->commit();
 
     const bool is_taken = is_standard_output(tables_path_) || is_standard_output(picture_path_);
     std::FILE* const out = is_taken ? stderr : stdout;

@@ -123,8 +123,10 @@ class SuggestCommand : public Command {
       return schema_text(proposal_, message_);
     });
     const std::string title = input_.path.substr(input_.path.rfind('/') + 1);
-    if (page_file) finish(*page_file, report_page(proposal_, title));
-    if (schema_file) finish(*schema_file, schema);
+    if (page_file) prepare(*page_file, report_page(proposal_, title));
+    if (schema_file) prepare(*schema_file, schema);
+    if (page_file) page_file->commit();
+    if (schema_file) schema_file->commit();
     std::FILE* out = piped != 0 ? stderr : stdout;
     json_ ? print_json(proposal_, schema, out) : print_text(proposal_, out);
     for (const std::string& name : proposal_.changed_integers()) {
@@ -142,9 +144,9 @@ class SuggestCommand : public Command {
     return std::make_optional<OutputFile>(path);
   }
 
-  static void finish(OutputFile& file, std::string_view text) {
+  static void prepare(OutputFile& file, std::string_view text) {
     file.write(bytes_of(text));
-    file.commit();
+    file.prepare();
   }
 
   std::vector<io::ArrayEntry> all_entries() {

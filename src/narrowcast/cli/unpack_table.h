@@ -6,7 +6,7 @@
 #include <string>
 
 #include "narrowcast/cli/packed_input.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 
 namespace narrowcast::cli {
 

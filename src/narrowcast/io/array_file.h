@@ -14,7 +14,7 @@
 
 #include "narrowcast/io/array.h"
 #include "narrowcast/io/csv_table.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 
 namespace narrowcast::io {
 

@@ -5,7 +5,7 @@
 #include <string_view>
 
 #include "narrowcast/io/array.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 
 namespace narrowcast::io {
 

@@ -10,8 +10,9 @@ narrowcast_layer(pack
   SOURCES
     ${kernels} simd/simd_target.cc
     array_ref.cc bare_layout.cc bits.cc flushed.cc loss.cc pack.cc packed_array.cc packed_view.cc records.cc
-    shape.cc shared_library.cc strided.cc threads.cc varint.cc
+    interrupt.cc shape.cc shared_library.cc strided.cc threads.cc varint.cc
     cpu/dense.cc cpu/record_tile.cc cpu/scale_feed.cc cpu/share_reader.cc cpu/tile.cc cpu/transcode.cc
     cpu/varint_stream.cc lanes/route.cc
+    file/descriptor.cc file/output_file.cc file/signals.cc
   USES narrowcast::number
   PRIVATE hwy::hwy fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

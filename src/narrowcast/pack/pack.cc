@@ -10,6 +10,7 @@
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/cpu/transcode.h"
 #include "narrowcast/pack/cpu/varint_stream.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/loss.h"
 #include "narrowcast/pack/varint.h"
 
@@ -92,7 +93,15 @@ class Packer::Share {
   // Calls use(integers, count), which returns the OR of their varints.
   template <class Use>
   void for_each_stretch(const Use& use) {
-    if (needs_no_conversion() && use(in_.data, count_) <= route_.to.code_mask()) return;
+    if (needs_no_conversion()) {
+      constexpr uint64_t kStretch = 1 << 22;
+      uint64_t seen = 0;
+      for (uint64_t done = 0; done < count_; done += kStretch) {
+        if (done != 0) check_interrupt();
+        seen |= use(in_.after(done).data, std::min(kStretch, count_ - done));
+      }
+      if (seen <= route_.to.code_mask()) return;
+    }
     const int stride = static_cast<int>(8 * cpu::varint_rule(route_.to).word_bytes());
     for (uint64_t done = 0; done < count_; done += cpu::kTile) {
       const size_t count = std::min<uint64_t>(cpu::kTile, count_ - done);

@@ -8,6 +8,7 @@
 #include "narrowcast/pack/cpu/scale_feed.h"
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/cpu/transcode.h"
+#include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast {
 namespace {
@@ -26,6 +27,7 @@ void for_each_step(uint64_t first, uint64_t count, int threads, const Work& work
   shares.run([&](size_t share) {
     const uint64_t end = shares.first(share + 1);
     for (uint64_t at = shares.first(share); at < end; at += kStep) {
+      check_interrupt_within(at, kStep);
       work(first + at, std::min(kStep, end - at));
     }
   });

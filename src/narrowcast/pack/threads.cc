@@ -11,6 +11,7 @@
 #include <thread>
 #include <vector>
 
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/spin.h"
 
 namespace narrowcast {
@@ -24,6 +25,7 @@ class Batch {
   void work() {
     for (size_t index = next_++; index < tasks_; index = next_++) {
       try {
+        check_interrupt();
         task_(index);
       } catch (...) {
         next_ = tasks_;
@@ -36,9 +38,11 @@ class Batch {
   }
 
   void rethrow() const {
+    if (watch != nullptr) watch->throw_if_stopped();
     if (error_) std::rethrow_exception(error_);
   }
 
+  InterruptWatch* const watch = InterruptWatch::current();  // the caller's
   // Changed only under the pool's mutex.
   int vacancies = 0;
   std::atomic<int> helpers = 0;
@@ -74,12 +78,18 @@ class Pool {
     const auto is_alone = [&] { return batch.helpers == 0; };
     if (spin_until(is_alone, kPatience)) return;
     lock.lock();
-    helper_left_.wait(lock, is_alone);
+    if (batch.watch == nullptr) return helper_left_.wait(lock, is_alone);
+    while (!helper_left_.wait_for(lock, kBetweenPolls, is_alone)) {
+      lock.unlock();
+      batch.watch->poll();
+      lock.lock();
+    }
   }
 
  private:
   // Sleeping and waking take tens of microseconds, as long as a whole call on a million values.
   static constexpr std::chrono::microseconds kPatience{200};
+  static constexpr std::chrono::milliseconds kBetweenPolls{50};
 
   static void acquire(std::unique_lock<std::mutex>& lock) {
     if (!spin_until([&] { return lock.try_lock(); }, kPatience)) lock.lock();
@@ -105,6 +115,7 @@ class Pool {
       if (--batch.vacancies == 0) open_.erase(open_.begin());
       ++batch.helpers;
       lock.unlock();
+      InterruptWatch::follow(batch.watch);
       batch.work();
       acquire(lock);
       if (--batch.helpers == 0) helper_left_.notify_all();
@@ -146,7 +157,10 @@ void parallel_for(size_t tasks, int threads, const std::function<void(size_t)>& 
   const size_t wanted = tasks <= 1 ? 1 : threads > 0 ? threads : available_threads();
   const int helpers = static_cast<int>(std::min({wanted, tasks, kMostThreads})) - 1;
   if (helpers <= 0) {
-    for (size_t index = 0; index < tasks; ++index) task(index);
+    for (size_t index = 0; index < tasks; ++index) {
+      if (index != 0) check_interrupt();
+      task(index);
+    }
     return;
   }
   Batch batch(tasks, task);

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "narrowcast/pack/cpu/shares.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/packed_view.h"
 
 namespace narrowcast::search {
@@ -36,6 +37,7 @@ std::vector<Summary> summaries_of(const ArrayRef& values, uint64_t length, doubl
   shares.run([&](size_t share) {
     const uint64_t end = divide_up(shares.first(share + 1), length);
     for (uint64_t i = divide_up(shares.first(share), length); i < end; ++i) {
+      check_interrupt_within(i * length, length);
       summaries[i] = summary_of(stretch_of(values, length, i), unit);
     }
   });

@@ -11,8 +11,8 @@
 #include "narrowcast/cli/run/files.h"
 #include "narrowcast/cli/run/timing.h"
 #include "narrowcast/kernels/staging.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/pack/threads.h"
-#include "narrowcast/wire/file/output_file.h"
 
 namespace narrowcast::cli {
 namespace {

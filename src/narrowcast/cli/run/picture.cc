@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "narrowcast/number/error.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 
 namespace narrowcast::cli {
 namespace {

@@ -10,7 +10,7 @@
 #include "narrowcast/cli/run/picture.h"
 #include "narrowcast/cli/run/problem.h"
 #include "narrowcast/cli/run/slabs.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 
 namespace narrowcast::cli {
 namespace {

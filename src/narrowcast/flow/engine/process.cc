@@ -6,6 +6,7 @@
 
 #include "narrowcast/flow/engine/scheduler.h"
 #include "narrowcast/number/error.h"
+#include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast::flow::engine {
 namespace {
@@ -29,11 +30,7 @@ void refuse_outside_stage() {
 }
 
 Process::Process(std::string name, bool is_service, size_t index, Scheduler& scheduler)
-    : deadline_(scheduler.deadline()),
-      scheduler_(scheduler),
-      index_(index),
-      name_(std::move(name)),
-      is_service_(is_service) {}
+    : scheduler_(scheduler), index_(index), name_(std::move(name)), is_service_(is_service) {}
 
 void Process::attach(Fifo& fifo, Process*& end, const char* verb) {
   if (!fifo.written_at) {
@@ -46,7 +43,14 @@ void Process::attach(Fifo& fifo, Process*& end, const char* verb) {
   end = this;
 }
 
-[[gnu::noinline]] void Process::begin_slowly(LoopSite site, Cycle interval, Cycle latency) {
+[[gnu::noinline]] void Process::pass_checkpoint() {
+  constexpr Cycle kCyclesBetween = 1024;
+  if (now() > scheduler_.deadline()) scheduler_.pass_deadline();
+  check_interrupt();
+  checkpoint_ = now() + std::min(kCyclesBetween, scheduler_.deadline() - now());
+}
+
+void Process::begin_slowly(LoopSite site, Cycle interval, Cycle latency) {
   if (nesting_ != 0) {
     ++nesting_;
     return;
@@ -57,7 +61,7 @@ void Process::attach(Fifo& fifo, Process*& end, const char* verb) {
     site_ = site;
   }
   retire_writes(schedule_);
-  if (now() > deadline_) scheduler_.pass_deadline();
+  if (now() > checkpoint_) pass_checkpoint();
   if (idle_polls_ != 0) scheduler_.check_polling(idle_polls_);
   open_iteration(interval, latency);
 }
@@ -317,7 +321,7 @@ void Process::spend(Cycle cycles) {
   if (nesting_ == 0) {
     schedule_ += cycles;
     idle_polls_ = 0;
-    if (now() > deadline_) scheduler_.pass_deadline();
+    if (now() > checkpoint_) pass_checkpoint();
   } else {
     needed_ += cycles;
     interval_ += cycles;

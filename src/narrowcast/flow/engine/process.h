@@ -110,6 +110,8 @@ class Process {
   // Returns once nothing else can happen before now().
   void take_turn();
 
+  void note_new_deadline() { checkpoint_ = -1; }
+
   Wants wants() const { return wants_; }
   // The full stream that holds up the pipeline, if one does.
   const Fifo* jam() const { return delivered_ == sealed_ ? nullptr : jam_; }
@@ -128,6 +130,7 @@ class Process {
   template <class Operation>
   void alone(const Operation& operation);
   void settle();
+  void pass_checkpoint();
   void fail_poll(Fifo& fifo, Lost kind);
 
   void begin_slowly(LoopSite site, Cycle interval, Cycle latency);
@@ -180,7 +183,7 @@ class Process {
   bool awaits_delivery_ = false;
 
   Wants wants_;
-  const Cycle& deadline_;  // the scheduler's
+  Cycle checkpoint_ = -1;  // past this cycle it looks for the deadline and for an interrupt
   Scheduler& scheduler_;
   size_t index_;
   Tally tally_;
@@ -191,7 +194,7 @@ class Process {
 // Each operation does its common case in line, and leaves the rest to a call.
 inline void Process::begin_iteration(LoopSite site, Cycle interval, Cycle latency) {
   if (nesting_ != 0 || site != site_ || interval < 1 || latency < 1 || idle_polls_ != 0 ||
-      !retire_delivered(schedule_) || now() > deadline_) [[unlikely]] {
+      !retire_delivered(schedule_) || now() > checkpoint_) [[unlikely]] {
     return begin_slowly(site, interval, latency);
   }
   open_iteration(interval, latency);

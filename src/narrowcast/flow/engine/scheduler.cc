@@ -66,7 +66,9 @@ void Scheduler::work(Task& task) try {
   end_ = std::max(end_, process.now());
   // Services get some time to pass on what they hold.
   const Cycle grace = static_cast<Cycle>(limits_.max_idle_polls);
-  if (--unfinished_ == 0) deadline_ = end_ + grace;
+  if (--unfinished_ != 0) return;
+  deadline_ = end_ + grace;
+  for (Process& service : processes_) service.note_new_deadline();
 } catch (const Stopped&) {
 } catch (...) {
   if (!is_stopping_) error_ = std::current_exception();

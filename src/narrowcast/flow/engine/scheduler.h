@@ -43,7 +43,7 @@ class Scheduler {
 
   // Nothing more happens before this cycle.
   Cycle now() const { return now_; }
-  const Cycle& deadline() const { return deadline_; }
+  Cycle deadline() const { return deadline_; }
   // When the last stage that is no service finished.
   Cycle end() const { return end_; }
 

@@ -2,13 +2,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cerrno>
-#include <cstring>
-#include <fstream>
 #include <map>
+#include <sstream>
 
 #include "narrowcast/flow/engine/graph.h"
-#include "narrowcast/number/error.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/text/json.h"
 
 namespace narrowcast::flow::engine {
@@ -172,11 +170,11 @@ class TraceWriter {
 }  // namespace
 
 void write_trace(const Graph& graph, const std::string& path) {
-  std::ofstream out(path);
-  if (out) TraceWriter(graph, out).write();
-  out.close();
-  if (!out)
-    throw Error(fmt::format("cannot write the trace: {}", std::strerror(errno))).in_file(path);
+  std::ostringstream text;
+  TraceWriter(graph, text).write();
+  OutputFile file(path);
+  file.write(std::as_bytes(std::span(text.view())));
+  file.commit();
 }
 
 }  // namespace narrowcast::flow::engine

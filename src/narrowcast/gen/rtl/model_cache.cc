@@ -15,7 +15,7 @@
 #include <memory>
 
 #include "narrowcast/gen/generate.h"
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/wire/record.h"
 
 namespace narrowcast {

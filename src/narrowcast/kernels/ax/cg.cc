@@ -7,6 +7,7 @@
 
 #include "narrowcast/kernels/ax/devices.h"
 #include "narrowcast/kernels/staging.h"
+#include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast::kernels {
 namespace detail {
@@ -82,6 +83,7 @@ Solve iterate(CgPasses& passes, int iterations, const Options& options) {
     beta = next / rho;
     rho = next;
     solve.residuals.push_back(std::sqrt(rho) / scale);
+    check_interrupt();
     if (options.on_step) options.on_step();
   }
   solve.stats.seconds = wall_seconds() - start;

@@ -7,6 +7,7 @@
 #include "narrowcast/kernels/gemm/lines.h"
 #include "narrowcast/pack/cpu/float_mode.h"
 #include "narrowcast/pack/cpu/tile.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/strided.h"
 #include "narrowcast/pack/threads.h"
 
@@ -119,6 +120,7 @@ class Region {
     const uint64_t block = even_part(columns_.count, kBlockBytes / (depth / rank * word_), width);
     TileRun run = {.c_row_bytes = row_bytes, .update = product_.update};
     for (uint64_t k = 0; k == 0 || k < product_.depth; k += depth) {
+      if (k != 0) check_interrupt();
       const Range ks = {k, std::min(depth, product_.depth - k)};
       run.steps = divide_up(ks.count, rank);
       if (ks.count > 0) x_.load(rows_, ks, code_.rows);

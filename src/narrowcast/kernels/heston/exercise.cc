@@ -8,6 +8,7 @@
 
 #include "narrowcast/kernels/heston/model.h"
 #include "narrowcast/pack/cpu/float_mode.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/pack.h"
 #include "narrowcast/pack/threads.h"
 
@@ -107,6 +108,7 @@ std::vector<double> TrainingPaths::fit_rule() const {
       parts[part] = normal_equations(load(date - 1));
     });
     solve(total_of(parts), &rule[(date - 1) * kRuleTerms]);
+    check_interrupt();
     if (options_.on_step) options_.on_step();
   }
   rule.resize(rule.size() - kRuleTerms);

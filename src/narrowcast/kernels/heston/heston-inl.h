@@ -109,6 +109,9 @@ class Paths {
           qe_step<(kAssets > 1)>(job_.asset[a], mixed(a, i), states_[a][i]);
       }
       if (job_.is_training || job_.rule != nullptr || step + 1 == job_.steps) observe(step);
+#ifndef __CUDACC__
+      if (step % 1024 == 1023) check_interrupt();
+#endif
     }
   }
 

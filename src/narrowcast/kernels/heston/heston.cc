@@ -8,6 +8,7 @@
 #include "narrowcast/kernels/heston/model.h"
 #include "narrowcast/kernels/staging.h"
 #include "narrowcast/pack/cpu/float_mode.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/threads.h"
 
 namespace narrowcast::kernels {
@@ -211,6 +212,7 @@ std::vector<double> fit_rule(const HestonProblem& problem, const Options& option
 
   const detail::TrainingPaths training(job, stream.paths, problem.store, options);
   stream.use = [&](uint64_t first, uint64_t count, const double* values) {
+    check_interrupt();
     training.store(first, count, values);
   };
   stats += run_stream(stream, stream.paths, options);
@@ -227,6 +229,7 @@ std::vector<Moments> sample(const HestonProblem& problem, const Scenarios& scena
   std::vector<Moments> totals(formulas);
   std::vector<Moments> parts(stream.batch / kBlockPaths * formulas);
   stream.use = [&](uint64_t first, uint64_t count, const double* values) {
+    check_interrupt();
     const uint64_t blocks = count / kBlockPaths;
     parallel_for((blocks + kBlocksOfTask - 1) / kBlocksOfTask, options.threads, [&](size_t task) {
       const cpu::FloatMode mode;

@@ -10,6 +10,7 @@
 #include "narrowcast/kernels/heston/job.h"
 #include "narrowcast/kernels/unroll.h"
 #include "narrowcast/pack/cpu/float_mode.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/simd/lanes-inl.h"
 #include "narrowcast/pack/threads.h"
 

@@ -14,6 +14,7 @@
 #include "narrowcast/kernels/stencil/blocks.h"
 #include "narrowcast/pack/cpu/float_mode.h"
 #include "narrowcast/pack/cpu/transcode.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/simd/tile-inl.h"
 #include "narrowcast/pack/threads.h"
 
@@ -39,6 +40,7 @@ bool sweep_blocks(const S& stencil, const kernels::Grid& grid, const kernels::Op
     const cpu::FloatMode mode(S::kFlushesSubnormals);
     std::optional<Window> window;
     for (size_t index = next++; index < blocks.all().size(); index = next++) {
+      check_interrupt();
       const kernels::detail::Block& block = blocks.all()[index];
       if (blocks.is_in_core(block) && direct.sweep(block)) continue;
       if (!window) window.emplace(stencil, grid, blocks.most_rows(), options.overflow);

@@ -8,6 +8,7 @@
 #include "narrowcast/kernels/stencil/across.h"
 #include "narrowcast/kernels/tti/passes.h"
 #include "narrowcast/kernels/tti/stencil.h"
+#include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast::kernels {
 namespace {
@@ -108,6 +109,7 @@ Stats take_steps(const Slab* slab, const Output& given_state, const Input& given
     stats += swept.stats;
     if (slab) slab->exchange(grid.outputs, options.device);
     if (slab && options.device != Device::kFlow) stats.seconds += wall_seconds() - start;
+    check_interrupt();
     if (options.on_step) options.on_step();
   }
   if (steps % 2 != 0) swap_halves(state, options);

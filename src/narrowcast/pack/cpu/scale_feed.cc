@@ -8,6 +8,7 @@
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/bits.h"
 #include "narrowcast/pack/cpu/shares.h"
+#include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast::cpu {
 namespace {
@@ -85,10 +86,11 @@ void StoredScales::feed(const BlockRun& run, const std::byte* /*carriers*/) {
 }
 
 simd::Extent BlockSurvey::extent(uint64_t first, uint64_t count) const {
-  const size_t step = route_.decoder == Converter::kNone ? count : kTile;
+  const size_t step = route_.decoder == Converter::kNone ? 1 << 22 : kTile;
   simd::Extent extent = kNoExtent;
   for (uint64_t done = 0; done < count; done += step) {
     const size_t length = std::min<uint64_t>(step, count - done);
+    check_interrupt_within(first + done, length);
     Tile tile;
     const std::byte* carriers =
         load_carriers(route_, CodeSource::of(values_, first - origin_ + done), length, tile,

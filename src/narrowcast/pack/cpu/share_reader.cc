@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "narrowcast/pack/interrupt.h"
+
 namespace narrowcast::cpu {
 
 ShareReader::ShareReader(const PackedView& view, const ViewShare& share, DType dtype,
@@ -24,7 +26,11 @@ ShareReader::ShareReader(const PackedView& view, const ViewShare& share, DType d
 void ShareReader::read(uint64_t count, std::byte* out, bool stream) {
   const CodeSink sink = {out, route_.to.width, out + count * size_of(dtype_)};
   if (reads_in_place_) {
-    check(varints_->read(count, out));
+    constexpr uint64_t kStretch = 1 << 22;
+    for (uint64_t done = 0; done < count; done += kStretch) {
+      if (done != 0) check_interrupt();
+      check(varints_->read(std::min(kStretch, count - done), sink.after(done).data));
+    }
   } else if (varints_) {
     read_varints(count, sink);
   } else {

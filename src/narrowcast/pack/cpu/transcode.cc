@@ -4,6 +4,7 @@
 
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/bits.h"
+#include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/lanes/reference.h"
 
 namespace narrowcast::cpu {
@@ -60,6 +61,7 @@ void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t c
   const bool is_far = count * in.stride / 8 >= simd::kFarBytes;
   const size_t tile = Tile::values(route);
   const auto convert = [&](uint64_t done, size_t length, CodeSink to, bool streams) {
+    check_interrupt_within(index + done, length);
     if (const size_t bytes = convert_bytes(route, in.after(done), length, to, {is_far})) {
       if (bytes == length) return;
       done += bytes;

@@ -30,9 +30,12 @@ FileArray::FileArray(const ArrayHeader& header, std::string dtype, Mapping file,
       dtype_(std::move(dtype)),
       file_(std::move(file)),
       data_(data),
-      checksums_(checksums),
-      verified_(new std::atomic<bool>[checksums.size() / sizeof(uint64_t)]()),
-      array_(view_of(header, data), file_.owner()) {}
+      spans_(new Span[checksums.size() / sizeof(uint64_t)]()),
+      array_(view_of(header, data), file_.owner()) {
+  for (size_t i = 0; i < checksums.size() / sizeof(uint64_t); ++i) {
+    std::memcpy(&spans_[i].checksum, &checksums[i * sizeof(uint64_t)], sizeof(uint64_t));
+  }
+}
 
 PackedArray FileArray::packed(int threads) const {
   verify(array_, threads);
@@ -41,17 +44,22 @@ PackedArray FileArray::packed(int threads) const {
 
 PackedArray FileArray::slice(uint64_t first, uint64_t count) const {
   // Finding a varint reads all those before it.
-  if (array_.encoding() == Encoding::kVarint) verify(array_.payload(), 0);
+  if (array_.encoding() == Encoding::kVarint) verify(array_.payload(), 0, revision());
   const PackedView part = array_.slice(first, count);
   verify(part);
   return {part, file_.owner()};
 }
 
 void FileArray::verify(const PackedView& part, int threads) const {
-  for (const Bytes bytes : {part.payload(), part.scales(), part.offsets()}) verify(bytes, threads);
+  verify(part, threads, revision());
 }
 
-void FileArray::verify(Bytes part, int threads) const {
+void FileArray::verify(const PackedView& part, int threads, uint64_t revision) const {
+  for (const Bytes bytes : {part.payload(), part.scales(), part.offsets()})
+    verify(bytes, threads, revision);
+}
+
+void FileArray::verify(Bytes part, int threads, uint64_t revision) const {
   if (part.empty()) return;
   const auto start = static_cast<uint64_t>(part.data() - data_.data());
   if (start > data_.size() || part.size() > data_.size() - start) {
@@ -60,18 +68,17 @@ void FileArray::verify(Bytes part, int threads) const {
   const uint64_t first = start / kChecksumSpan;
   parallel_for(divide_up(start + part.size(), kChecksumSpan) - first, threads, [&](size_t task) {
     const uint64_t index = first + task;
-    if (verified_[index]) return;
+    if (spans_[index].verified_revision == revision) return;
     const Bytes rest = data_.subspan(index * kChecksumSpan);
     const Bytes span = rest.first(std::min<uint64_t>(rest.size(), kChecksumSpan));
     const auto offset = static_cast<uint64_t>(span.data() - file_.bytes().data());
-    const uint64_t found = checksum(span, offset);
-    if (std::memcmp(&found, &checksums_[index * sizeof found], sizeof found) != 0) {
+    if (checksum(span, offset) != spans_[index].checksum) {
       throw Error(fmt::format("the file is damaged: the {} bytes from here fail their checksum",
                               span.size()))
           .in_field(name_)
           .at_byte(offset);
     }
-    verified_[index] = true;
+    spans_[index].verified_revision = revision;
   });
 }
 

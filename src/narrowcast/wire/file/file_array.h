@@ -26,24 +26,31 @@ class FileArray {
   const std::string& dtype() const { return dtype_; }
 
   // All values, or those of [first, first + count), in place. Each MiB is verified when it is first
-  // asked for; an Error names the array and the byte.
+  // asked for, and again if the file has been written to; an Error names the array and the byte.
   PackedArray packed(int threads = 0) const;
   PackedArray slice(uint64_t first, uint64_t count) const;
 
   // The array with no byte of its data read, and the check that a part of it needs before use.
   const PackedArray& unverified() const { return array_; }
   void verify(const PackedView& part, int threads = 1) const;
+  // For many parts: `revision` is from one call of revision(), which asks the operating system.
+  uint64_t revision() const { return file_.revision(data_); }
+  void verify(const PackedView& part, int threads, uint64_t revision) const;
 
  private:
-  void verify(Bytes part, int threads) const;
+  struct Span {
+    uint64_t checksum;  // a copy, since the file may change
+    std::atomic<uint64_t> verified_revision;
+  };
+
+  void verify(Bytes part, int threads, uint64_t revision) const;
 
   std::string name_;
   std::vector<uint32_t> field_path_;
   std::string dtype_;
   Mapping file_;
   Bytes data_;
-  Bytes checksums_;
-  std::shared_ptr<std::atomic<bool>[]> verified_;
+  std::shared_ptr<Span[]> spans_;
   PackedArray array_;
 };
 

@@ -7,6 +7,9 @@
 
 #include <cerrno>
 #include <cstdint>
+#include <filesystem>
+
+#include "narrowcast/pack/file/signals.h"
 
 namespace narrowcast {
 namespace {
@@ -21,7 +24,33 @@ Mapping spool_stream(const Descriptor& stream) {
   return std::move(spool).finish();
 }
 
+uint64_t revision_of(const struct stat& status) {
+  return (status.st_mtim.tv_sec * uint64_t{1000000000} + status.st_mtim.tv_nsec) * 2 + 1;
+}
+
 }  // namespace
+
+// It is found again by its path, since a program may map more files than it can hold open.
+struct Mapping::Source {
+  Source(const std::string& name, const struct stat& status, const Mapping& mapping)
+      : memory(mapping.owner_), in_use(name, mapping.bytes_), opened(status) {
+    std::error_code no_folder;
+    path = std::filesystem::absolute(name, no_folder);
+  }
+
+  // As it was opened, if it has been moved or replaced since.
+  struct stat now() const {
+    struct stat status{};
+    const bool is_same = stat(path.c_str(), &status) == 0 && status.st_dev == opened.st_dev &&
+                         status.st_ino == opened.st_ino;
+    return is_same ? status : opened;
+  }
+
+  std::shared_ptr<const void> memory;
+  FileInUse in_use;
+  struct stat opened;
+  std::string path;
+};
 
 Mapping::Mapping(std::vector<std::byte> bytes) {
   const auto held = std::make_shared<const std::vector<std::byte>>(std::move(bytes));
@@ -46,7 +75,12 @@ Mapping Mapping::open(const std::string& path) {
     if (!file || fstat(file.number(), &status) != 0) throw system_error("open");
     const bool is_mappable =
         S_ISREG(status.st_mode) && status.st_size > 0 && lseek(file.number(), 0, SEEK_CUR) == 0;
-    return is_mappable ? Mapping(file, status.st_size, PROT_READ) : spool_stream(file);
+    if (!is_mappable) return spool_stream(file);
+    Mapping mapping(file, status.st_size, PROT_READ);
+    const auto source = std::make_shared<const Source>(path, status, mapping);
+    mapping.source_ = source.get();
+    mapping.owner_ = source;
+    return mapping;
   } catch (Error& error) {
     error.in_file(path);
     throw;
@@ -66,6 +100,21 @@ Mapping Mapping::scratch(size_t size, MutableBytes& room) {
   }
   room = {const_cast<std::byte*>(mapping.bytes_.data()), size};
   return mapping;
+}
+
+uint64_t Mapping::revision(Bytes part) const {
+  if (source_ == nullptr) return 1;
+  const struct stat status = source_->now();
+  if (part.data() + part.size() - bytes_.data() <= status.st_size) return revision_of(status);
+  throw Error("the file was cut short after it was opened")
+      .in_file(source_->in_use.path())
+      .at_byte(status.st_size);
+}
+
+void Mapping::check_is_unchanged() const {
+  if (source_ == nullptr || revision(bytes_) == revision_of(source_->opened)) return;
+  if (source_->now().st_size > source_->opened.st_size) return;
+  throw Error("the file changed while it was read").in_file(source_->in_use.path());
 }
 
 void Mapping::evict(Bytes part) const {

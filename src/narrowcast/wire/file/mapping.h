@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "narrowcast/pack/file/descriptor.h"
 #include "narrowcast/pack/packed_view.h"
-#include "narrowcast/wire/file/descriptor.h"
 #include "narrowcast/wire/record.h"
 
 namespace narrowcast {
@@ -27,16 +27,25 @@ class Mapping {
   Bytes bytes() const { return bytes_; }
   const std::shared_ptr<const void>& owner() const { return owner_; }
 
+  // A number, never 0, that changes when someone writes to the file. Throws Error if they have
+  // cut off any of `part`, which it would then be fatal to read.
+  uint64_t revision(Bytes part) const;
+  // Throws Error if the file is no longer as it was opened, unless it has grown, as a log does.
+  void check_is_unchanged() const;
+
   // Takes `part` out of the resident set, if it lies in a mapped file. It can still be read.
   void evict(Bytes part) const;
 
  private:
   friend class Spool;
 
+  struct Source;
+
   Mapping(const Descriptor& file, size_t size, int protection);
 
   Bytes bytes_;
   std::shared_ptr<const void> owner_;
+  const Source* source_ = nullptr;  // of a file with a name; owner_ holds it
   bool is_file_ = false;
 };
 

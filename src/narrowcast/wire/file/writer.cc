@@ -6,15 +6,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <unordered_set>
 
 #include "narrowcast/number/format_id.h"
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/wire/codec/text.h"
 #include "narrowcast/wire/file/frame.h"
 #include "narrowcast/wire/file/mapping.h"
-#include "narrowcast/wire/file/output_file.h"
 #include "narrowcast/wire/file/reader.h"
 
 namespace narrowcast {
@@ -73,8 +74,12 @@ class OpenArray {
 
  private:
   void write(Bytes bytes) {
-    sums_.add(bytes);
-    file_.write(bytes);
+    // In steps, so that an interrupt need not wait for all the checksums.
+    for (size_t done = 0; done < bytes.size(); done += kChecksumSpan) {
+      const Bytes step = bytes.subspan(done, std::min<size_t>(kChecksumSpan, bytes.size() - done));
+      sums_.add(step);
+      file_.write(step);
+    }
     size_ += bytes.size();
   }
 

@@ -1,13 +1,16 @@
-#include "narrowcast/wire/file/descriptor.h"
+#include "narrowcast/pack/file/descriptor.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <string>
 #include <system_error>
+
+#include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast {
 namespace {
@@ -18,6 +21,7 @@ size_t transfer(std::string_view action, const Call& call) {
     const ssize_t size = call();
     if (size >= 0) return static_cast<size_t>(size);
     if (errno != EINTR) throw system_error(action);
+    check_interrupt(/*is_urgent=*/true);
   }
 }
 
@@ -47,9 +51,12 @@ size_t Descriptor::read_some(MutableBytes out) const {
 }
 
 void Descriptor::write(Bytes bytes) const {
+  constexpr size_t kMostBytes = size_t{16} << 20;  // since no signal ends a write to a disk
   while (!bytes.empty()) {
-    bytes = bytes.subspan(
-        transfer("write", [&] { return ::write(number_, bytes.data(), bytes.size()); }));
+    const size_t size = std::min(bytes.size(), kMostBytes);
+    const size_t written = transfer("write", [&] { return ::write(number_, bytes.data(), size); });
+    bytes = bytes.subspan(written);
+    check_interrupt(/*is_urgent=*/written < size);
   }
 }
 

@@ -1,4 +1,4 @@
-#include "narrowcast/wire/file/output_file.h"
+#include "narrowcast/pack/file/output_file.h"
 
 #include <fcntl.h>
 #include <fmt/format.h>
@@ -62,7 +62,7 @@ OutputFile::OutputFile(std::string path, Descriptor file, uint64_t size)
     : path_(std::move(path)), file_(std::move(file)), size_(size) {}
 
 OutputFile::~OutputFile() {
-  if (!temporary_.empty()) unlink(temporary_.c_str());
+  if (temporary_) unlink(temporary_->path().c_str());
 }
 
 void OutputFile::open() {
@@ -80,8 +80,8 @@ void OutputFile::open() {
     file_ = Descriptor(
         ::open((folder_of(target_) + ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, mode));
     if (!file_ && errno == EOPNOTSUPP) {
-      temporary_ = name_beside(target_);
-      file_ = Descriptor(::open(temporary_.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
+      const std::string& name = temporary_.emplace(name_beside(target_)).path();
+      file_ = Descriptor(::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, mode));
     }
     if (file_ && replaces_) {
       // If the old group cannot be kept, its rights must not pass to ours.
@@ -114,32 +114,47 @@ void OutputFile::overwrite(uint64_t offset, Bytes bytes) {
   naming_path([&] { file_.write_at(offset, bytes); });
 }
 
-void OutputFile::commit() {
+void OutputFile::prepare() {
+  if (!file_) return;
   flush();
   naming_path([&] {
     if (held_back_) {
       lseek(file_.number(), 0, SEEK_SET);
       buffer_.resize(kBufferBytes);
       while (const size_t size = file_.read_some(buffer_)) held_back_.write({buffer_.data(), size});
-      return held_back_.close();
+      held_back_.close();
     }
-    target_.empty() ? file_.close() : publish();
+    if (!target_.empty()) name_temporary();
+    file_.close();
   });
 }
 
-void OutputFile::publish() {
+void OutputFile::name_temporary() {
   // A power cut must not leave an empty file where a good one was.
   if (replaces_ && fsync(file_.number()) != 0) throw system_error("write");
-  if (temporary_.empty()) {
-    const std::string self = fmt::format("/proc/self/fd/{}", file_.number());
-    temporary_ = name_beside(target_);
-    if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, temporary_.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      throw system_error("write");
-    }
+  if (temporary_) return;
+  const std::string self = fmt::format("/proc/self/fd/{}", file_.number());
+  const std::string& name = temporary_.emplace(name_beside(target_)).path();
+  if (linkat(AT_FDCWD, self.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
+    throw system_error("write");
   }
-  file_.close();
-  if (std::rename(temporary_.c_str(), target_.c_str()) != 0) throw system_error("write");
-  temporary_.clear();
+}
+
+void OutputFile::commit() {
+  prepare();
+  if (temporary_ && std::rename(temporary_->path().c_str(), target_.c_str()) != 0) {
+    throw system_error("write").in_file(path_);
+  }
+  temporary_.reset();
+}
+
+void OutputFile::commit_and_go_on() {
+  if (target_.empty()) return flush();
+  Descriptor same(fcntl(file_.number(), F_DUPFD_CLOEXEC, 0));
+  if (!same) throw system_error("write").in_file(path_);
+  commit();
+  file_ = std::move(same);
+  target_.clear();
 }
 
 }  // namespace narrowcast

@@ -3,11 +3,13 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "narrowcast/pack/file/descriptor.h"
+#include "narrowcast/pack/file/signals.h"
 #include "narrowcast/pack/packed_view.h"
-#include "narrowcast/wire/file/descriptor.h"
 
 namespace narrowcast {
 
@@ -36,17 +38,22 @@ class OutputFile {
   void allow_overwrite();
   void overwrite(uint64_t offset, Bytes bytes);
 
+  // For files that belong together: prepare each, and then commit each. All that needs room on the
+  // disk is done here, and the descriptor is closed.
+  void prepare();
   void commit();
+  // Commits, and what is written later goes straight on into the same file.
+  void commit_and_go_on();
 
  private:
   void open();
-  void publish();
+  void name_temporary();
   template <class Action>
   void naming_path(const Action& action);
 
   std::string path_;
-  std::string target_;     // the path with links followed; empty when writing straight on
-  std::string temporary_;  // the name that the file has meanwhile, if it needs one
+  std::string target_;  // the path with links followed; empty when writing straight on
+  std::optional<FileInUse> temporary_;  // the name that the file has meanwhile, if it needs one
   Descriptor file_;
   Descriptor held_back_;
   bool replaces_ = false;
