@@ -18,6 +18,7 @@ narrowcast_benchmark(codec
 protobuf_generate(TARGET codec_bench)
 target_include_directories(codec_bench SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 
+narrowcast_benchmark(sweep SOURCES sweep_bench.cc USES narrowcast::pack)
 narrowcast_benchmark(suggest SOURCES suggest_bench.cc USES narrowcast::suggest)
 narrowcast_benchmark(flow SOURCES flow_bench.cc USES narrowcast::flow)
 add_subdirectory(kernels)
