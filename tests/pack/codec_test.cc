@@ -26,6 +26,13 @@ struct Journey {
       if (encoded.fault == Fault::kNone) {
         before.push_back(code);
         after.push_back(encoded.code);
+        const Exact value = decode(from, code);
+        const Encoded strict = encode(to, value, Overflow::kError);
+        if (value.kind != Exact::Kind::kFinite || strict.fault != Fault::kNone) continue;
+        ordinary.push_back(before.size() - 1);
+        const int finest =
+            std::max(from.fraction_bits * from.is_linear(), to.fraction_bits * to.is_linear());
+        if (value.magnitude == 0 || value.log2() + finest < 30) small.push_back(before.size() - 1);
       } else if (error.empty()) {
         refused = code;
         error = conversion_error(encoded.fault, to, decode(from, code)).what();
@@ -42,6 +49,8 @@ struct Journey {
   }
 
   std::vector<uint64_t> before, after;
+  // Which of those are finite and in range, and which of these have steps that 32 bits can count.
+  std::vector<size_t> ordinary, small;
   uint64_t refused = 0;
   std::string error;
 };
@@ -73,10 +82,19 @@ void expect_unpacks(const PackedView& packed, DType dtype, Overflow overflow,
 }
 
 // One value that the lanes cannot do sends its neighbours through the reference too, which would
-// hide their faults. So values go in small groups as well as all at once.
+// hide their faults. So values go in small groups as well as all at once, and so do those that the
+// shortcuts take, by themselves.
 template <class Check>
 void in_groups(const Journey& journey, const Check& check) {
   check(journey.before, journey.after);
+  for (const std::vector<size_t>* chosen : {&journey.ordinary, &journey.small}) {
+    std::vector<uint64_t> before, after;
+    for (size_t i = 0; !chosen->empty() && i < 150; ++i) {
+      before.push_back(journey.before[(*chosen)[i % chosen->size()]]);
+      after.push_back(journey.after[(*chosen)[i % chosen->size()]]);
+    }
+    check(before, after);
+  }
   for (ptrdiff_t first = 0; first + 4 <= std::min<ptrdiff_t>(std::ssize(journey.before), 32);
        first += 4) {
     check({journey.before.begin() + first, journey.before.begin() + first + 4},
@@ -198,6 +216,38 @@ TEST(Codec, ChecksEveryByteAgainstEverySmallInteger) {
       bytes[at] = before;
       codes[at] = code;
     }
+  }
+}
+
+TEST(Codec, ChecksEveryByteAgainstEverySmallFixedPointType) {
+  for (int kind = 0; kind < 4 * 8 * 8; kind += kThinning) {
+    const int width = 1 + kind / 4 % 8, fraction_bits = kind / 32;
+    if (fraction_bits >= width) continue;
+    const Format format = Format::fixed(width, width - fraction_bits, kind % 2 == 0);
+    const DType dtype = integer_dtype(8, kind % 4 < 2);
+    SCOPED_TRACE(to_string(format) + ", " + std::string(to_string(dtype)));
+    for (uint64_t byte = 0; byte < 256; ++byte) {
+      const Codes bytes = {0, byte, 0}, codes = {0, byte & format.code_mask(), 0};
+      expect_packs(dtype, bytes, format, {.overflow = Overflow::kSaturate},
+                   Journey(format_of(dtype), bytes, format, Overflow::kSaturate).after);
+      if (byte > format.code_mask()) continue;
+      const std::vector<std::byte> payload = dense_payload(codes, width);
+      expect_unpacks({format, codes.size(), {.payload = payload}}, dtype, Overflow::kSaturate,
+                     Journey(format, codes, format_of(dtype), Overflow::kSaturate).after);
+    }
+  }
+}
+
+TEST(Codec, VarintsOfWideTypesMayTurnLongLate) {
+  for (const Format& format : {Format::integer(40, true), Format::fixed(50, 45, false)}) {
+    Codes values(5000, 77);
+    values[4500] = format.is_signed ? 0x80000000 : 0x7fffffff;
+    const DType dtype = DType::kUint32;
+    const Codes codes = Journey(format_of(dtype), values, format, Overflow::kError).after;
+    expect_packs(dtype, values, format, {Encoding::kVarint}, codes);
+    const std::vector<std::byte> payload = varint_payload(codes, format);
+    expect_unpacks({format, codes.size(), {Encoding::kVarint, payload}}, dtype, Overflow::kError,
+                   values);
   }
 }
 

@@ -118,6 +118,64 @@ TEST(Scale, BlocksMayBeLongerThanAThreadsShare) {
   }
 }
 
+template <class T>
+void check_chosen_scales(Random& random, const Format& format) {
+  const Shape shape = {70 * 32};
+  const std::vector<T> values = varied_values<T>(random, format, shape);
+  const ScaleChooser chooser(stored_format(format, dtype_of<T>()), Overflow::kError);
+  on_each_backend([&](const Backend& backend) {
+    const PackedArray packed = backend.pack(values, format, {});
+    size_t block = 0;
+    for (const auto& [first, end] : blocks_of(format, shape)) {
+      const auto [low, high] = std::minmax_element(&values[first], values.data() + end);
+      BlockScale chosen;
+      ASSERT_EQ(chooser.choose(*low, *high, chosen), Fault::kNone);
+      ASSERT_EQ(stored(packed.scales(), packed.format(), block), chosen.scale) << describe(format);
+      ASSERT_EQ(stored(packed.offsets(), packed.format(), block++), chosen.offset);
+    }
+  });
+}
+
+TEST(Scale, ManyBlocksAtOnceGetTheScalesThatEachWouldAlone) {
+  Random random(34);
+  for (const char* type : {"ap_int<4>", "ap_uint<3>", "float8_e4m3fn", "posit<8,1>", "mxfp4"}) {
+    const Format element = parse_format(type);
+    for (const bool has_offset : {false, true}) {
+      const Format format =
+          element.is_mx() ? element : element.scaled(Scale::kBlock, 32, has_offset);
+      check_chosen_scales<float>(random, format);
+      check_chosen_scales<double>(random, format);
+    }
+  }
+}
+
+// Each product is within float32's rounding of a tie in the dtype, so two roundings would show.
+TEST(Scale, ProductsReachNarrowDtypesInOneRounding) {
+  Random random(35);
+  const Format format = Format::integer(7, true).scaled(Scale::kBlock, 1);
+  for (const DType dtype : {DType::kFloat16, DType::kBfloat16, DType::kInt8, DType::kInt16}) {
+    const Format target = format_of(dtype);
+    std::vector<uint64_t> codes(500), expected;
+    std::vector<float> scales;
+    for (uint64_t& code : codes) {
+      const uint64_t below = random() % (target.max_code() - 1);
+      const double tie =
+          (to_double(decode(target, below)) + to_double(decode(target, below + 1))) / 2;
+      const auto element = static_cast<double>(pick(random, 3, 63) * (random() % 2 == 0 ? 1 : -1));
+      code = static_cast<uint64_t>(static_cast<int64_t>(element)) & format.code_mask();
+      scales.push_back(static_cast<float>(tie / std::abs(element)));
+      expected.push_back(encode(target, exact(element * scales.back()), Overflow::kSaturate).code);
+    }
+    const std::vector<std::byte> payload = dense_payload(codes, format.width);
+    const PackedView packed(format, codes.size(), {Encoding::kDense, payload, bytes_of(scales)});
+    on_each_backend([&](const Backend& backend) {
+      std::vector<std::byte> found(codes.size() * size_of(dtype));
+      backend.unpack(packed, {found.data(), dtype, codes.size()}, Overflow::kSaturate);
+      ASSERT_TRUE(same_bytes(found, dense_payload(expected, target.width))) << to_string(dtype);
+    });
+  }
+}
+
 TEST(Scale, EveryBackendAgreesOnAnyTypeDtypeAndSlice) {
   Random random(32);
   for (int trial = 0; trial < 600 && !HasFailure(); ++trial) {

@@ -2,7 +2,7 @@ find_package(hwy 1.0.3 REQUIRED)
 
 set(kernels
   simd/decode.cc simd/encode.cc simd/encode_mx.cc simd/planes.cc simd/read_varints.cc
-  simd/byte_integers.cc simd/statistics.cc simd/write_varints.cc)
+  simd/byte_integers.cc simd/ordinary.cc simd/statistics.cc simd/write_varints.cc)
 # Highway 1.0's AVX3_DL target lets the auto-vectoriser use AVX-VNNI, which Ice Lake lacks.
 set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS -fno-tree-vectorize)
 

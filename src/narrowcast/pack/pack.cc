@@ -42,6 +42,7 @@ class Packer::Share {
   Share(const Packer& packer, uint64_t range_first, const cpu::Shares& shares, size_t share,
         const PackedBuffers& buffers)
       : route_(packer.route_),
+        dtype_(packer.values_.dtype),
         first_(range_first + shares.first(share)),
         count_(shares.count(share)),
         in_(cpu::CodeSource::of(packer.values_, first_)) {
@@ -62,17 +63,18 @@ class Packer::Share {
 
   size_t measure_varints() {
     size_t size = 0;
-    for_each_stretch([&](const std::byte* integers, size_t count) {
-      size += cpu::measure_varints(integers, count, rule());
+    for_each_stretch([&](const std::byte* integers, size_t count, const simd::VarintRule& rule) {
+      size += cpu::measure_varints(integers, count, rule);
       return uint64_t{0};
     });
     return size;
   }
 
   size_t write_varints(MutableBytes out) {
-    cpu::VarintWriter writer(rule(), count_, out);
-    for_each_stretch(
-        [&](const std::byte* integers, size_t count) { return writer.write(integers, count); });
+    cpu::VarintWriter writer(count_, out);
+    for_each_stretch([&](const std::byte* integers, size_t count, const simd::VarintRule& rule) {
+      return writer.write(integers, count, rule);
+    });
     return writer.finish();
   }
 
@@ -86,11 +88,24 @@ class Packer::Share {
            mode_in_effect(route_.to, route_.overflow) == AP_CHECKED;
   }
 
-  simd::VarintRule rule() const {
-    return cpu::varint_rule(needs_no_conversion() ? route_.from : route_.to);
+  // A long code whose value has 32 bits or fewer has the same varint as a short one, and those go
+  // twice as fast.
+  std::optional<Route> route_to_short_codes() const {
+    const Format& to = route_.to;
+    if (!to.is_linear() || to.is_scaled() || to.width <= 32 || route_.from.width > 32) {
+      return std::nullopt;
+    }
+    Format shorter = to;
+    shorter.width = to.is_signed ? 32 : 31;
+    shorter.overflow_mode = AP_CHECKED;
+    if (route_.overflow != Overflow::kError) {
+      shorter.rounding = rounding_in_effect(to, route_.overflow);
+      shorter.family = Family::kFixed;
+    }
+    return pack_route(dtype_, shorter, Overflow::kError);
   }
 
-  // Calls use(integers, count), which returns the OR of their varints.
+  // Calls use(integers, count, rule), which returns the OR of their varints.
   template <class Use>
   void for_each_stretch(const Use& use) {
     if (needs_no_conversion()) {
@@ -98,22 +113,34 @@ class Packer::Share {
       uint64_t seen = 0;
       for (uint64_t done = 0; done < count_; done += kStretch) {
         if (done != 0) check_interrupt();
-        seen |= use(in_.after(done).data, std::min(kStretch, count_ - done));
+        seen |= use(in_.after(done).data, std::min(kStretch, count_ - done),
+                    cpu::varint_rule(route_.from));
       }
       if (seen <= route_.to.code_mask()) return;
     }
-    const int stride = static_cast<int>(8 * cpu::varint_rule(route_.to).word_bytes());
-    for (uint64_t done = 0; done < count_; done += cpu::kTile) {
-      const size_t count = std::min<uint64_t>(cpu::kTile, count_ - done);
+    std::optional<Route> shorter = route_to_short_codes();
+    const bool is_far = count_ * in_.stride / 8 >= simd::kFarBytes;
+    for (uint64_t done = 0, count = 0; done < count_; done += count) {
+      const simd::VarintRule rule = cpu::varint_rule(shorter ? shorter->to : route_.to);
+      count = std::min<uint64_t>(cpu::kTile * 8 / rule.word_bytes(), count_ - done);
       cpu::Tile codes;
-      cpu::transcode(route_, feed(), first_ + done, count, in_.after(done),
-                     {codes.bytes, stride, codes.end()}, false);
+      const cpu::CodeSink out = {codes.bytes, static_cast<int>(8 * rule.word_bytes()), codes.end()};
+      if (!shorter) {
+        cpu::transcode(route_, feed(), first_ + done, count, in_.after(done), out, false);
+      } else if (cpu::try_transcode(*shorter, count, in_.after(done), out, {is_far})) {
+        check_interrupt_within(first_ + done, count);
+      } else {
+        shorter.reset();
+        count = 0;
+        continue;
+      }
       // Without a conversion, this loop runs only to throw for the value that was out of range.
-      if (!needs_no_conversion()) use(codes.bytes, count);
+      if (!needs_no_conversion()) use(codes.bytes, count, rule);
     }
   }
 
   const Route& route_;
+  DType dtype_;
   uint64_t first_;
   uint64_t count_;
   cpu::CodeSource in_;

@@ -69,8 +69,8 @@ size_t write_varints(std::span<const T> values, bool zigzag, std::span<std::byte
     for (const T value : values) end = write_varint(number_of(value, zigzag), end);
     return end - out.data();
   }
-  cpu::VarintWriter writer(rule_for<T>(zigzag), values.size(), out);
-  writer.write(std::as_bytes(values).data(), values.size());
+  cpu::VarintWriter writer(values.size(), out);
+  writer.write(std::as_bytes(values).data(), values.size(), rule_for<T>(zigzag));
   return writer.finish();
 }
 

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
 #include "narrowcast/pack/packed_view.h"
 #include "narrowcast/pack/simd/byte_integers.h"
+#include "narrowcast/pack/simd/ordinary.h"
 
 namespace narrowcast::cpu {
 namespace {
@@ -27,6 +29,42 @@ simd::ValueScales after(const simd::ValueScales& scales, size_t bytes) {
   bytes >>= scales.shift;
   return {scales.scales ? scales.scales + bytes : nullptr,
           scales.offsets ? scales.offsets + bytes : nullptr, scales.shift};
+}
+
+// With zeros up to a whole byte.
+void copy_codes(const std::byte* in, size_t count, int stride, std::byte* out) {
+  const size_t bits = count * stride;
+  std::memcpy(out, in, bits / 8);
+  const int last_bits = static_cast<int>(bits % 8);
+  if (last_bits != 0) out[bits / 8] = in[bits / 8] & static_cast<std::byte>(low_mask(last_bits));
+}
+
+// The dtype whose arrays hold codes of `format` that are `stride` bits apart.
+std::optional<DType> ordinary_dtype(const Format& format, int stride) {
+  if (format.width != stride || stride < 8 || (stride & (stride - 1)) != 0 || format.is_scaled()) {
+    return std::nullopt;
+  }
+  if (format.is_linear()) {
+    if (format.fraction_bits != 0) return std::nullopt;
+    return integer_dtype(stride, format.is_signed);
+  }
+  if (format == kFloat16) return DType::kFloat16;
+  if (format == kBfloat16) return DType::kBfloat16;
+  if (format == kFloat32) return DType::kFloat32;
+  return std::nullopt;
+}
+
+bool decode_steps(const Route& route, const CodeSource& in, size_t count,
+                  const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic) {
+  const std::optional<DType> from = ordinary_dtype(route.from, in.stride);
+  return (from && in.first_bit == 0 && !simd::moves_point(route) &&
+          simd::widen(*from, route.carrier, in.data, count, out, traffic)) ||
+         simd::decode(route, in.data, in.first_bit, in.stride, count, scales, out, traffic);
+}
+
+// The float dtype that simd::narrow can try for a route.
+std::optional<DType> narrowed_dtype(const Route& route, int stride) {
+  return route.encoder == Converter::kFloat ? ordinary_dtype(route.to, stride) : std::nullopt;
 }
 
 bool encode_directly(const Route& route, const std::byte* in, size_t count,
@@ -50,9 +88,7 @@ bool encode_directly(const Route& route, const std::byte* in, size_t count,
   Tile codes;
   const bool fine = simd::encode(route, in, whole_steps(rest), after(scales, done * word),
                                  out.stride, codes.bytes, {});
-  const size_t bits = rest * out.stride;
-  codes.bytes[bits / 8] &= static_cast<std::byte>(low_mask(static_cast<int>(bits % 8)));
-  std::memcpy(out.after(done).data, codes.bytes, dense_bytes(rest, out.stride));
+  copy_codes(codes.bytes, rest, out.stride, out.after(done).data);
   return fine;
 }
 
@@ -62,8 +98,7 @@ bool decode_values(const Route& route, const CodeSource& in, size_t count,
                    const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic) {
   const size_t word = size_of(route.carrier);
   const size_t done = count_in_place(count, in.stride, in.end - in.data);
-  if (done != 0 &&
-      !simd::decode(route, in.data, in.first_bit, in.stride, done, scales, out, traffic)) {
+  if (done != 0 && !decode_steps(route, in, done, scales, out, traffic)) {
     return false;
   }
   const size_t rest = count - done;
@@ -81,14 +116,23 @@ bool decode_values(const Route& route, const CodeSource& in, size_t count,
   Tile values;
   out += done * word;
   const bool is_ragged = rest % kStep != 0;
-  const bool fine = simd::decode(route, tail.data, tail.first_bit, in.stride, whole_steps(rest),
-                                 after(scales, done * word), is_ragged ? values.bytes : out, {});
+  const bool fine = decode_steps(route, tail, whole_steps(rest), after(scales, done * word),
+                                 is_ragged ? values.bytes : out, {});
   if (is_ragged) std::memcpy(out, values.bytes, rest * word);
   return fine;
 }
 
 bool encode_values(const Route& route, const std::byte* in, size_t count,
-                   const simd::ValueScales& scales, const CodeSink& out, simd::Traffic traffic) {
+                   const simd::ValueScales& scales, CodeSink out, simd::Traffic traffic) {
+  if (const std::optional<DType> to = narrowed_dtype(route, out.stride); to && count >= kStep) {
+    const size_t done = count / kStep * kStep;
+    if (simd::narrow(route.carrier, *to, in, done, out.data, traffic)) {
+      if (done == count) return true;
+      in += done * size_of(route.carrier);
+      count -= done;
+      out = out.after(done);
+    }
+  }
   if (!route.is_wide() || out.stride >= 32)
     return encode_directly(route, in, count, scales, out, traffic);
   // Narrow codes from wide lanes take a second pass, which spares the kernels two thirds of their
@@ -108,21 +152,34 @@ bool encode_values(const Route& route, const std::byte* in, size_t count,
   return true;
 }
 
-size_t convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
-                     simd::Traffic traffic) {
+bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
+                   simd::Traffic traffic) {
   const Format &from = route.from, &to = route.to;
-  const bool applies = from.family == Family::kInteger && to.family == Family::kInteger &&
-                       !route.is_scaled() && in.first_bit == 0 && in.stride == from.width &&
-                       out.stride == to.width && std::max(from.width, to.width) == 8;
-  if (!applies) return 0;
-  count = count_in_place(count_in_place(count, in.stride, in.end - in.data), out.stride,
-                         out.end - out.data);
-  const bool is_done =
-      from.width == 8
-          ? simd::narrow_bytes(in.data, count, from.is_signed, to, out.data, traffic.far_input)
-          : (to.is_signed || !from.is_signed) &&
-                simd::widen_to_bytes(in.data, count, from, out.data, traffic.far_input);
-  return is_done ? count : 0;
+  const int shift = to.fraction_bits - from.fraction_bits;
+  const bool applies = from.is_linear() && to.is_linear() && !route.is_scaled() &&
+                       in.first_bit == 0 && in.stride == from.width && out.stride == to.width &&
+                       std::max(from.width, to.width) == 8;
+  const bool narrows = from.width == 8 && shift >= 0 && shift < to.width;
+  const bool widens = to.width == 8 && shift <= 0 && -shift < from.width;
+  if (!applies || (!narrows && !widens)) return false;
+  const auto convert = [&](const std::byte* codes, size_t steps, std::byte* result) {
+    return narrows ? simd::narrow_bytes(codes, steps, from.is_signed, to, shift, result,
+                                        traffic.far_input)
+                   : simd::widen_to_bytes(codes, steps, from, -shift, to.is_signed, result,
+                                          traffic.far_input);
+  };
+  const size_t done = count_in_place(count_in_place(count, in.stride, in.end - in.data), out.stride,
+                                     out.end - out.data);
+  if (done != 0 && !convert(in.data, done, out.data)) return false;
+  const size_t rest = count - done;
+  if (rest == 0) return true;
+
+  Tile padded, result;
+  std::memset(padded.bytes, 0, dense_bytes(whole_steps(rest), in.stride) + kSlack);
+  copy_codes(in.after(done).data, rest, in.stride, padded.bytes);
+  if (!convert(padded.bytes, whole_steps(rest), result.bytes)) return false;
+  copy_codes(result.bytes, rest, out.stride, out.after(done).data);
+  return true;
 }
 
 bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,

@@ -53,12 +53,12 @@ struct CodeSink {
 bool decode_values(const Route& route, const CodeSource& in, size_t count,
                    const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic);
 bool encode_values(const Route& route, const std::byte* in, size_t count,
-                   const simd::ValueScales& scales, const CodeSink& out, simd::Traffic traffic);
+                   const simd::ValueScales& scales, CodeSink out, simd::Traffic traffic);
 
-// A shortcut between integers of a byte and narrower ones. Returns how many of the first values it
-// did: none on another route, or if one does not fit.
-size_t convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
-                     simd::Traffic traffic);
+// A shortcut between integers of a byte and narrower types. Returns false on another route, or if a
+// value does not fit.
+bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
+                   simd::Traffic traffic);
 
 // As simd::encode_mx, for up to a tile.
 bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,

@@ -6,14 +6,15 @@
 #include <cstring>
 
 #include "narrowcast/number/text.h"
-#include "narrowcast/pack/bits.h"
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/interrupt.h"
 
 namespace narrowcast::cpu {
 namespace {
 
-constexpr size_t kBatch = 32;  // blocks
+ScaleType carrier_type(const Route& route) {
+  return route.is_wide() ? ScaleType::kFloat64 : ScaleType::kFloat32;
+}
 
 const Format& scaled_end(const Route& route) {
   return route.to.is_scaled() ? route.to : route.from;
@@ -63,7 +64,7 @@ simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::by
 }
 
 BlockScale ScaleFeed::at(size_t i) const {
-  const ScaleType type = route_.is_wide() ? ScaleType::kFloat64 : ScaleType::kFloat32;
+  const ScaleType type = carrier_type(route_);
   i >>= shift_;
   return {load_scale(scales_.bytes, type, i),
           scaled_end(route_).has_offset ? load_scale(offsets_.bytes, type, i) : 0};
@@ -86,7 +87,7 @@ void StoredScales::feed(const BlockRun& run, const std::byte* /*carriers*/) {
 }
 
 simd::Extent BlockSurvey::extent(uint64_t first, uint64_t count) const {
-  const size_t step = route_.decoder == Converter::kNone ? 1 << 22 : kTile;
+  const size_t step = route_.decoder == Converter::kNone ? 1 << 22 : Tile::values(route_);
   simd::Extent extent = kNoExtent;
   for (uint64_t done = 0; done < count; done += step) {
     const size_t length = std::min<uint64_t>(step, count - done);
@@ -95,9 +96,7 @@ simd::Extent BlockSurvey::extent(uint64_t first, uint64_t count) const {
     const std::byte* carriers =
         load_carriers(route_, CodeSource::of(values_, first - origin_ + done), length, tile,
                       {count > kLongBlock});
-    simd::Extent part;
-    simd::find_extents(carriers, 1, length, route_.is_wide(), &part);
-    extent = join(extent, part);
+    extent = join(extent, simd::find_extent(carriers, length, route_.is_wide()));
   }
   return extent;
 }
@@ -163,38 +162,58 @@ std::byte* ChosenScales::mx_scales(uint64_t first, size_t count) const {
 }
 
 void ChosenScales::feed(const BlockRun& run, const std::byte* carriers) {
+  simd::BlockScales chosen;
+  const auto put = [&, type = carrier_type(route_)](size_t i, const BlockScale& block) {
+    store_scale(block.scale, chosen.scales, type, i);
+    store_scale(block.scale != 0 ? block.scale : 1, chosen.divisors, type, i);
+    store_scale(block.offset, chosen.offsets, type, i);
+  };
   if (run.used != run.length) {
-    const BlockScale chosen = scale_of_part(run);
-    return keep(run, 0, {&chosen, 1});
+    put(0, scale_of_part(run));
+    return keep(run, 0, 1, chosen);
   }
-  for (size_t done = 0; done < run.blocks; done += kBatch) {
-    const size_t blocks = std::min(kBatch, run.blocks - done);
-    simd::Extent extents[kBatch];
-    simd::find_extents(carriers + (run.at + done * run.length) * size_of(route_.carrier), blocks,
-                       run.length, route_.is_wide(), extents);
-    BlockScale chosen[kBatch];
-    for (size_t i = 0; i < blocks; ++i) {
-      chosen[i] = survey_.choose(extents[i], run.start + (done + i) * run.length, run.length);
+  const size_t block_bytes = run.length * size_of(route_.carrier);
+  carriers += run.at * size_of(route_.carrier);
+  for (size_t done = 0; done < run.blocks; done += chosen.kMost) {
+    const size_t blocks = std::min(chosen.kMost, run.blocks - done);
+    const std::byte* const in = carriers + done * block_bytes;
+    constexpr size_t kFewBlocks = 2;  // are not worth a vector
+    if (blocks <= kFewBlocks ||
+        !simd::choose_scales(survey_.chooser(), in, blocks, run.length, route_.is_wide(), chosen)) {
+      for (size_t i = 0; i < blocks; ++i) {
+        put(i, survey_.choose(simd::find_extent(in + i * block_bytes, run.length, route_.is_wide()),
+                              run.start + (done + i) * run.length, run.length));
+      }
     }
-    keep(run, done, {chosen, blocks});
+    keep(run, done, blocks, chosen);
   }
 }
 
-void ChosenScales::keep(const BlockRun& run, size_t done, std::span<const BlockScale> chosen) {
-  const Format format = route_.to;
-  double divisors[kBatch];
-  double offsets[kBatch];
-  for (size_t i = 0; i < chosen.size(); ++i) {
-    divisors[i] = chosen[i].scale != 0 ? chosen[i].scale : 1;
-    offsets[i] = chosen[i].offset;
-    const uint64_t block = run.block + done + i;
-    if (out_.scales.empty() || block < first_owned_) continue;
-    store_scale(chosen[i].scale, out_.scales.data(), format.scale_type, block - first_block_);
-    if (!format.has_offset) continue;
-    store_scale(chosen[i].offset, out_.offsets.data(), format.scale_type, block - first_block_);
+void ChosenScales::keep(const BlockRun& run, size_t done, size_t blocks,
+                        const simd::BlockScales& chosen) {
+  const ScaleType type = carrier_type(route_);
+  repeat({0, 0, 0, blocks, run.at + done * run.used, run.used}, chosen.divisors, chosen.offsets,
+         type);
+
+  const uint64_t first = std::max(run.block + done, first_owned_);
+  const uint64_t end = run.block + done + blocks;
+  if (out_.scales.empty() || first >= end) return;
+  const size_t skipped = first - run.block - done;
+  if (route_.to.is_mx()) {
+    for (size_t i = 0; i < end - first; ++i) {
+      store_scale(load_scale(chosen.scales, type, skipped + i), out_.scales.data(),
+                  ScaleType::kE8m0, first - first_block_ + i);
+    }
+    return;
   }
-  repeat({0, 0, 0, chosen.size(), run.at + done * run.used, run.used}, as_bytes(divisors),
-         as_bytes(offsets), ScaleType::kFloat64);
+  // Other scales have the carrier's type.
+  const size_t word = size_of(route_.carrier);
+  const auto store = [&](const std::byte* numbers, MutableBytes out) {
+    std::memcpy(&out[(first - first_block_) * word], numbers + skipped * word,
+                (end - first) * word);
+  };
+  store(chosen.scales, out_.scales);
+  if (route_.to.has_offset) store(chosen.offsets, out_.offsets);
 }
 
 BlockScale ChosenScales::scale_of_part(const BlockRun& run) {
@@ -209,13 +228,7 @@ BlockScale ChosenScales::scale_of_part(const BlockRun& run) {
 const std::byte* load_carriers(const Route& route, const CodeSource& in, size_t count, Tile& tile,
                                simd::Traffic traffic) {
   if (route.decoder == Converter::kNone) return in.data;
-  if (decode_values(route, in, count, {}, tile.bytes, traffic)) return tile.bytes;
-  // Only a uint64 with its top bit set gets here.
-  for (size_t i = 0; i < count; ++i) {
-    const double value =
-        to_double(decode(route.from, read_bits(in.data, i * in.stride, in.stride)));
-    std::memcpy(tile.bytes + i * sizeof value, &value, sizeof value);
-  }
+  decode_values(route, in, count, {}, tile.bytes, traffic);  // which may round, and so cannot fail
   return tile.bytes;
 }
 

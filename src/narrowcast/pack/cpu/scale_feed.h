@@ -85,6 +85,7 @@ class BlockSurvey {
   BlockSurvey(const Route& route, const ArrayRef& values, Overflow overflow, uint64_t origin = 0)
       : route_(route), values_(values), origin_(origin), chooser_(route.to, overflow) {}
 
+  const ScaleChooser& chooser() const { return chooser_; }
   // Of any values, in any number.
   simd::Extent extent(uint64_t first, uint64_t count) const;
   // Throws the Error for a block that has no scale.
@@ -123,7 +124,7 @@ class ChosenScales final : public ScaleFeed {
 
  private:
   void feed(const BlockRun& run, const std::byte* carriers) override;
-  void keep(const BlockRun& run, size_t done, std::span<const BlockScale> chosen);
+  void keep(const BlockRun& run, size_t done, size_t blocks, const simd::BlockScales& chosen);
   BlockScale scale_of_part(const BlockRun& run);
 
   const BlockSurvey& survey_;

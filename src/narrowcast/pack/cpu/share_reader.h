@@ -24,6 +24,7 @@ class ShareReader {
   const PackedView& view_;
   DType dtype_;
   Route route_;
+  std::optional<Route> short_route_;  // for a wide type's varints, while they have 32 bits
   uint64_t next_;
   std::optional<StoredScales> scales_;
   std::optional<VarintReader> varints_;

@@ -1,6 +1,7 @@
 #include "narrowcast/pack/cpu/transcode.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/bits.h"
@@ -38,8 +39,24 @@ bool by_kernels(const Route& route, ScaleFeed* feed, uint64_t index, size_t coun
          encode_values(route, tile.bytes, count, {}, out, {});
 }
 
-void by_reference(const Route& route, const ScaleFeed* feed, uint64_t index, size_t count,
+// Between integers and fixed point, values that need no rounding only have to be shifted.
+std::optional<Route> shifting_route(Route route, int out_stride) {
+  if (route.decoder != Converter::kFixed || route.encoder != Converter::kFixed) return std::nullopt;
+  const Format &from = route.from, &to = route.to;
+  const int bits = std::max(from.width, to.width) <= 32 ? 32 : 64;
+  const int shift = to.fraction_bits - from.fraction_bits;
+  if (route.is_scaled() || shift >= bits - 1 || -shift >= from.width) return std::nullopt;
+  const bool carrier_is_code = to.width == bits && out_stride == bits &&
+                               to.is_signed == from.is_signed && to.overflow_mode == AP_CHECKED;
+  route.carrier = integer_dtype(bits, from.is_signed);
+  route.decoder = Converter::kInteger;
+  route.encoder = carrier_is_code ? Converter::kNone : Converter::kInteger;
+  return route;
+}
+
+void by_reference(Route route, const ScaleFeed* feed, uint64_t index, size_t count,
                   const CodeSource& in, const CodeSink& out) {
+  if (simd::rounds_to_odd(route)) route.carrier = DType::kFloat64;
   BitWriter writer(out.data);
   for (size_t i = 0; i < count; ++i) {
     const BlockScale block = feed ? feed->at(i) : BlockScale{};
@@ -56,17 +73,30 @@ void by_reference(const Route& route, const ScaleFeed* feed, uint64_t index, siz
 
 }  // namespace
 
+bool try_transcode(const Route& route, size_t count, const CodeSource& in, const CodeSink& out,
+                   simd::Traffic traffic) {
+  const std::optional<Route> shifting = shifting_route(route, out.stride);
+  for (size_t done = 0, tile = Tile::values(shifting ? *shifting : route); done < count;
+       done += tile) {
+    if (!by_kernels(shifting ? *shifting : route, nullptr, 0, std::min(tile, count - done),
+                    in.after(done), out.after(done), traffic)) {
+      return false;
+    }
+  }
+  return true;
+}
+
 void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t count,
                const CodeSource& in, const CodeSink& out, bool stream) {
   const bool is_far = count * in.stride / 8 >= simd::kFarBytes;
-  const size_t tile = Tile::values(route);
+  std::optional<Route> shifting = shifting_route(route, out.stride);
+  const size_t tile = std::min(Tile::values(route), Tile::values(shifting ? *shifting : route));
   const auto convert = [&](uint64_t done, size_t length, CodeSink to, bool streams) {
     check_interrupt_within(index + done, length);
-    if (const size_t bytes = convert_bytes(route, in.after(done), length, to, {is_far})) {
-      if (bytes == length) return;
-      done += bytes;
-      length -= bytes;
-      to = to.after(bytes);
+    if (convert_bytes(route, in.after(done), length, to, {is_far})) return;
+    if (shifting) {
+      if (by_kernels(*shifting, nullptr, 0, length, in.after(done), to, {is_far})) return;
+      shifting.reset();
     }
     if (by_kernels(route, scales, index + done, length, in.after(done), to, {is_far, streams}))
       return;

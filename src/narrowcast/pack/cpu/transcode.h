@@ -16,4 +16,8 @@ inline constexpr uint64_t kStreamingBytes = 12 << 20;
 void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t count,
                const CodeSource& in, const CodeSink& out, bool stream);
 
+// The same for a route without scales, by its quickest kernels alone. Returns false if they fail.
+bool try_transcode(const Route& route, size_t count, const CodeSource& in, const CodeSink& out,
+                   simd::Traffic traffic);
+
 }  // namespace narrowcast::cpu

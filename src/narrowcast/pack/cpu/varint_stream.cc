@@ -41,9 +41,9 @@ size_t measure_varints(const std::byte* in, size_t count, const simd::VarintRule
   return size + simd::measure_varints(last.values, kStep, rule) - last.padding;
 }
 
-uint64_t VarintWriter::write(const std::byte* in, size_t count) {
+uint64_t VarintWriter::write(const std::byte* in, size_t count, const simd::VarintRule& rule) {
   constexpr size_t kStaged = 8 * kStep;
-  const size_t most_bytes = rule_.is_wide || rule_.extends_sign ? kMaxVarintBytes : 5;
+  const size_t most_bytes = rule.is_wide || rule.extends_sign ? kMaxVarintBytes : 5;
   uint64_t seen = 0;
   while (count != 0) {
     // The kernel may write in place if its slack is sure to be overwritten by later values.
@@ -51,23 +51,23 @@ uint64_t VarintWriter::write(const std::byte* in, size_t count) {
     const uint64_t followed = unwritten_ - std::min<uint64_t>(unwritten_, kSlack);
     size_t length = std::min<uint64_t>({count, room / most_bytes, followed}) / kStep * kStep;
     if (length >= kStaged) {
-      size_ = simd::write_varints(in, length, rule_, &out_[size_], seen) - out_.data();
+      size_ = simd::write_varints(in, length, rule, &out_[size_], seen) - out_.data();
     } else {
       std::byte staged[kStaged * kMaxVarintBytes + kSlack];
       std::byte* end = nullptr;
       if (count >= kStep) {
         length = std::min(kStaged, count / kStep * kStep);
-        end = simd::write_varints(in, length, rule_, staged, seen);
+        end = simd::write_varints(in, length, rule, staged, seen);
       } else {
         length = count;
-        const PaddedStep last(in, count, rule_.word_bytes());
-        end = simd::write_varints(last.values, kStep, rule_, staged, seen) - last.padding;
+        const PaddedStep last(in, count, rule.word_bytes());
+        end = simd::write_varints(last.values, kStep, rule, staged, seen) - last.padding;
       }
       const size_t size = end - staged;
       if (size_ + size <= out_.size()) std::memcpy(&out_[size_], staged, size);
       size_ += size;
     }
-    in += length * rule_.word_bytes();
+    in += length * rule.word_bytes();
     count -= length;
     unwritten_ -= length;
   }
@@ -82,7 +82,17 @@ size_t VarintWriter::finish() const {
   return size_;
 }
 
-bool VarintReader::read(size_t count, std::byte* out) {
+bool VarintReader::read_short(size_t count, std::byte* out) {
+  const Bytes unread = in_;
+  const bool was_in_last = is_in_last_;
+  if (read(count, out, {.zigzag = rule_.zigzag}, limit_ & low_mask(32))) return true;
+  in_ = unread;
+  is_in_last_ = was_in_last;
+  return false;
+}
+
+bool VarintReader::read(size_t count, std::byte* out, const simd::VarintRule& rule,
+                        uint64_t limit) {
   while (count != 0) {
     if (in_.empty()) return false;
     if (!is_in_last_ && in_.size() <= kLastBytes) {
@@ -92,10 +102,10 @@ bool VarintReader::read(size_t count, std::byte* out) {
       is_in_last_ = true;
     }
     const size_t size = is_in_last_ ? in_.size() : in_.size() - kSlack;
-    const simd::VarintsRead read = simd::read_varints(in_.data(), size, count, rule_, out);
-    if (read.too_long || read.seen > limit_ || read.count == 0) return false;
+    const simd::VarintsRead read = simd::read_varints(in_.data(), size, count, rule, out);
+    if (read.too_long || read.seen > limit || read.count == 0) return false;
     in_ = in_.subspan(read.bytes);
-    out += read.count * rule_.word_bytes();
+    out += read.count * rule.word_bytes();
     count -= read.count;
   }
   return true;

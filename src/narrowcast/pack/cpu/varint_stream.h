@@ -15,16 +15,14 @@ size_t measure_varints(const std::byte* in, size_t count, const simd::VarintRule
 class VarintWriter {
  public:
   // Exactly `count` values must follow.
-  VarintWriter(const simd::VarintRule& rule, uint64_t count, MutableBytes out)
-      : rule_(rule), unwritten_(count), out_(out) {}
+  VarintWriter(uint64_t count, MutableBytes out) : unwritten_(count), out_(out) {}
 
   // Returns the OR of the numbers. Once `out` is full, their bytes are only counted.
-  uint64_t write(const std::byte* in, size_t count);
+  uint64_t write(const std::byte* in, size_t count, const simd::VarintRule& rule);
   // Returns the size. Throws Error if `out` was too short.
   size_t finish() const;
 
  private:
-  simd::VarintRule rule_;
   uint64_t unwritten_;
   MutableBytes out_;
   size_t size_ = 0;
@@ -37,11 +35,15 @@ class VarintReader {
   VarintReader(const simd::VarintRule& rule, uint64_t limit, Bytes in)
       : rule_(rule), limit_(limit), in_(in) {}
 
-  bool read(size_t count, std::byte* out);
+  bool read(size_t count, std::byte* out) { return read(count, out, rule_, limit_); }
+  // Reads them as 32-bit integers if they all are; else returns false, and reads none.
+  bool read_short(size_t count, std::byte* out);
   bool at_end() const { return in_.empty(); }
 
  private:
   static constexpr size_t kLastBytes = 2 * simd::kSlack;
+
+  bool read(size_t count, std::byte* out, const simd::VarintRule& rule, uint64_t limit);
 
   simd::VarintRule rule_;
   uint64_t limit_;

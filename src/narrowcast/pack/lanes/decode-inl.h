@@ -40,6 +40,14 @@ class RangeWatch {
   V seen_ = splat<Word>(0);
 };
 
+// nearest + lost, or if that is no Real its odd neighbour. That leaves a trace of what was lost, so
+// that a second rounding, by two digits or more, gives what a single one would.
+template <class Word>
+NARROWCAST_LANE_OP Reals<Word> round_to_odd(Reals<Word> nearest, Reals<Word> lost) {
+  const Bits<Word> truncated = as_bits(nearest) + spread_sign(as_bits(nearest) ^ as_bits(lost));
+  return select(equal(lost, splat_real<Word>(0)), nearest, as_reals(truncated | splat<Word>(1)));
+}
+
 template <class Word_>
 class IntegerDecoder {
  public:
@@ -67,29 +75,65 @@ class FixedDecoder {
 
   NARROWCAST_LANE_OP explicit FixedDecoder(const Route& route)
       : integers_(route),
-        range_(may_round(route) ? T::kBits - 1 : T::kMantissa + 1, route.from.is_signed),
-        step_(splat_real<Word>(power_of_two(-route.from.fraction_bits))) {}
+        range_(range_digits(route), route.from.is_signed),
+        step_(splat_real<Word>(power_of_two(-route.from.fraction_bits))),
+        upper_mask_(static_cast<Word>(route.from.is_signed ? ~uint64_t{0} : low_mask(53))),
+        rounds_to_odd_(!may_round(route)),
+        may_be_odd_(rounds_further(route)),
+        is_long_(T::kBits == 64 && route.from.width - route.from.is_signed > range_digits(route)) {}
 
   NARROWCAST_LANE_OP V operator()(V top) {
     const V steps = integers_(top);
     // A route takes 32-bit lanes only if they do for every code.
-    if constexpr (T::kBits == 64) range_.see(steps);
+    if constexpr (T::kBits == 64) {
+      if (is_long_ && !all(range_.is_inside(steps))) return as_bits(round_long(steps) * step_);
+    }
     return as_bits(to_reals(steps) * step_);
   }
 
-  NARROWCAST_LANE_OP bool is_common() const { return true; }
-  NARROWCAST_LANE_OP bool failed() const { return range_.saw_outside(); }
+  NARROWCAST_LANE_OP bool is_common() const { return !is_long_; }
+  NARROWCAST_LANE_OP bool failed() const { return failed_; }
 
  private:
   using T = WordTraits<Word>;
+  using R = Reals<Word>;
 
   NARROWCAST_LANE_OP static bool may_round(const Route& route) {
-    return route.encoder == Converter::kNone || route.is_scaled();
+    return route.encoder == Converter::kNone || route.is_scaled() ||
+           (route.to.family == Family::kFloat && route.to.fraction_bits == 52);
+  }
+
+  // Of the steps that to_reals() can take.
+  NARROWCAST_LANE_OP static int range_digits(const Route& route) {
+    return may_round(route) ? T::kBits - 1 : T::kMantissa + 1;
+  }
+
+  // Whether the encoder keeps at least two digits fewer than a double has.
+  NARROWCAST_LANE_OP static bool rounds_further(const Route& route) {
+    const Format &from = route.from, &to = route.to;
+    if (!to.is_linear()) return to.fraction_bits <= 50;
+    return from.width - from.fraction_bits + to.fraction_bits <= 50 ||
+           (to.width <= 50 && mode_in_effect(to, route.overflow) != AP_WRAP);
+  }
+
+  // For more digits than a double has.
+  NARROWCAST_LANE_OP R round_long(V steps) {
+    const V upper = shift_right_signed(steps, splat<Word>(11)) & splat<Word>(upper_mask_);
+    const R high = to_reals(upper) * splat_real<Word>(2048);
+    const R low = to_reals(steps & splat<Word>(2047));
+    const R sum = high + low;
+    if (!rounds_to_odd_) return sum;
+    const R lost = low - (sum - high);
+    failed_ = failed_ || (!may_be_odd_ && !all(equal(lost, splat_real<Word>(0))));
+    return round_to_odd<Word>(sum, lost);
   }
 
   IntegerDecoder<Word> integers_;
   RangeWatch<Word> range_;
-  Reals<Word> step_;
+  R step_;
+  Word upper_mask_;
+  bool rounds_to_odd_, may_be_odd_, is_long_;
+  bool failed_ = false;
 };
 
 template <class Word_>

@@ -76,22 +76,21 @@ class FixedEncoder {
         shrinks_(route.to.fraction_bits < 0) {
     const Format& to = route.to;
     const OverflowMode mode = mode_in_effect(to, route.overflow);
-    clamps_ = mode != AP_CHECKED && mode != AP_WRAP;
-
-    // Wrapping is the low bits of any integer that a lane holds.
     const int digits = to.width - to.is_signed;
-    const bool is_lane_wide = mode == AP_WRAP || digits == T::kBits;
+    fills_lane_ = T::kBits == 64 && digits == 64 && mode != AP_WRAP;
+    // Wrapping is the low bits of any integer that a lane holds.
+    const bool is_lane_wide = mode == AP_WRAP || (digits == T::kBits && !fills_lane_);
     const double limit = power_of_two(is_lane_wide ? T::kBits - 1 : digits);
-    // If the highest code is no Real, a clamp to `limit` stays outside and fails.
-    const bool clamps_exactly = digits <= T::kMantissa + 1;
+    const bool codes_are_reals = digits <= T::kMantissa + 1;
     double low = to.is_signed || mode == AP_WRAP ? -limit : 0;
-    if (mode == AP_SAT_SYM) low = clamps_exactly ? 1 - limit : low * (1 - 0x1p-53);
-    clamps_ = clamps_ && (clamps_exactly || (mode != AP_SAT_SYM && !is_lane_wide));
-    saturates_ = clamps_ && clamps_exactly && mode != AP_SAT_ZERO;
+    if (mode == AP_SAT_SYM) low += codes_are_reals ? 1 : limit * power_of_two(-T::kMantissa - 1);
+    clamps_ = mode != AP_CHECKED && !is_lane_wide;
+    saturates_ = clamps_ && codes_are_reals && mode != AP_SAT_ZERO;
     low_ = splat_real<Word>(low);
-    limit_ = splat_real<Word>(limit);
-    below_ = splat_real<Word>(mode == AP_SAT_ZERO ? 0 : low);
-    above_ = splat_real<Word>(mode == AP_SAT_ZERO ? 0 : clamps_exactly ? limit - 1 : limit);
+    limit_ = splat_real<Word>(saturates_ ? limit - 1 : limit);
+    const uint64_t lowest = mode == AP_SAT_SYM ? to.max_code() : to.lowest_code();
+    low_code_ = splat<Word>(mode == AP_SAT_ZERO ? 0 : 0 - lowest);
+    high_code_ = splat<Word>(mode == AP_SAT_ZERO ? 0 : to.max_code());
 
     const bool ties_follow_sign = rounding_ == AP_RND_INF || rounding_ == AP_RND_ZERO;
     const bool ties_rise = rounding_ == AP_RND_INF || rounding_ == AP_RND;
@@ -101,36 +100,54 @@ class FixedEncoder {
 
   NARROWCAST_LANE_OP V operator()(V bits) {
     const R steps = as_reals(bits) * scale_;
-    R whole = round(steps, as_reals(bits));
-    if (refuses_fractions_) fine_ = both(fine_, equal(whole, steps));
-    if (saturates_) {
-      fine_ = both(fine_, equal(whole, whole));  // NOLINT(misc-redundant-expression): not NaN
-      return to_integers(lesser(greater(whole, below_), above_));
+    const R whole = round(steps, as_reals(bits));
+    if (refuses_fractions_) wrong_ = wrong_ | (as_bits(whole) ^ as_bits(steps));
+    if (!clamps_) {
+      require(both(at_least(whole, low_), less(whole, limit_)));
+      return to_code(whole);
     }
-    if (clamps_) {
-      whole = select(less(whole, low_), below_, select(at_least(whole, limit_), above_, whole));
-    }
-    fine_ = both(fine_, both(at_least(whole, low_), less(whole, limit_)));
-    return to_integers(whole);
+    require(equal(whole, whole));  // NOLINT(misc-redundant-expression): not NaN
+    if (saturates_) return to_integers(lesser(greater(whole, low_), limit_));
+    return select(less(whole, low_), low_code_,
+                  select(at_least(whole, limit_), high_code_, to_code(whole)));
   }
 
-  // A shorter operator(), for a finite value of an MX block.
-  NARROWCAST_LANE_OP V mx_element(Reals<Word> value) const {
-    return to_integers(round_to_even(lesser(greater(value * scale_, below_), above_)));
+  // A shorter operator(), for a scaled value, which is not NaN, if has_element().
+  NARROWCAST_LANE_OP V element(Reals<Word> value) const {
+    return to_integers(round_to_even(lesser(greater(value * scale_, low_), limit_)));
   }
+  NARROWCAST_LANE_OP bool has_element() const { return is_even_and_saturating(); }
 
   NARROWCAST_LANE_OP bool is_common() const {
-    return (rounding_ == AP_TRN) & !shrinks_ & !refuses_fractions_ & !clamps_ & !saturates_;
+    return (rounding_ == AP_TRN) & !shrinks_ & !refuses_fractions_ & !clamps_;
   }
   // The other common case, which has the least error.
   NARROWCAST_LANE_OP bool is_even_and_saturating() const {
-    return (rounding_ == AP_RND_CONV) & !refuses_fractions_ & saturates_;
+    return (rounding_ == AP_RND_CONV) & !refuses_fractions_ & clamps_ & saturates_;
   }
-  NARROWCAST_LANE_OP bool failed() const { return !all(fine_); }
+  // And that of floats that hold integers.
+  NARROWCAST_LANE_OP bool is_exact() const {
+    return (rounding_ == AP_RND_CONV) & refuses_fractions_ & !clamps_;
+  }
+  NARROWCAST_LANE_OP bool failed() const { return !all(equal(wrong_, splat<Word>(0))); }
 
  private:
   using T = WordTraits<Word>;
   using R = Reals<Word>;
+
+  // A mask that is carried from vector to vector would make each wait for the one before.
+  NARROWCAST_LANE_OP void require(Mask<Word> fine) {
+    wrong_ = select(fine, wrong_, splat<Word>(1));
+  }
+
+  NARROWCAST_LANE_OP V to_code(R whole) const {
+    if constexpr (T::kBits == 64) {
+      if (__builtin_expect(fills_lane_, 0)) {
+        whole = select(at_least(whole, splat_real<Word>(0x1p63)), whole - limit_, whole);
+      }
+    }
+    return to_integers(whole);
+  }
 
   NARROWCAST_LANE_OP R round(R steps, R value) const {
     if (rounding_ == AP_RND_CONV) return round_to_even(steps);
@@ -147,11 +164,12 @@ class FixedEncoder {
     return select(equal(distance, splat_real<Word>(0.5)), broken, even);
   }
 
-  R scale_, low_, limit_, below_, above_;
-  V tie_sign_, tie_step_;
-  Mask<Word> fine_ = equal(splat<Word>(0), splat<Word>(0));
+  R scale_, low_;
+  R limit_;  // the least value that is too high, or if saturates_ the highest that is not
+  V low_code_, high_code_, tie_sign_, tie_step_;
+  V wrong_ = splat<Word>(0);
   Rounding rounding_;
-  bool refuses_fractions_, shrinks_, clamps_, saturates_;
+  bool refuses_fractions_, shrinks_, clamps_, saturates_, fills_lane_;
 };
 
 template <class Word_>
@@ -209,11 +227,12 @@ class FloatEncoder {
     return or_masked(code, sign, sign_);
   }
 
-  // A shorter operator(), for a finite value of an MX block.
-  NARROWCAST_LANE_OP V mx_element(Reals<Word> value) const {
+  // A shorter operator(), for a scaled value, which is not NaN, if has_element().
+  NARROWCAST_LANE_OP V element(Reals<Word> value) const {
     const V size = lesser(as_bits(value) & splat<Word>(T::kSign - 1), largest_);
     return or_masked(round_small(size), as_bits(value) >> sign_shift_, sign_);
   }
+  NARROWCAST_LANE_OP bool has_element() const { return is_small_ & !has_one_zero_; }
 
   NARROWCAST_LANE_OP bool is_common() const { return is_small_ & !is_scaled_ & !has_one_zero_; }
   NARROWCAST_LANE_OP bool failed() const { return failed_; }

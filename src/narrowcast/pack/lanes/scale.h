@@ -64,6 +64,12 @@ class ScaleChooser {
   // The exponent of the element's largest power of two, which an MX block's peak is brought to.
   NARROWCAST_HD int top_log2() const { return top_log2_; }
 
+  // The codes' values that a block is spread between.
+  NARROWCAST_HD double top() const { return top_; }
+  NARROWCAST_HD double bottom() const { return bottom_; }
+  NARROWCAST_HD ScaleType type() const { return type_; }
+  NARROWCAST_HD bool has_offset() const { return has_offset_; }
+
   // For a block whose values, all finite, run from `low` to `high`.
   NARROWCAST_HD Fault choose(double low, double high, BlockScale& chosen) const {
     const double peak = larger(-low, high);

@@ -9,11 +9,11 @@
 
 namespace narrowcast::simd {
 
-// These return false if a value does not fit, or if the target has no vectors.
-bool narrow_bytes(const std::byte* in, size_t count, bool is_signed, const Format& to,
+// These return false if a value does not fit exactly, or if the target has no vectors. A code has
+// `shift` more fraction bits than its byte, which is less than its width.
+bool narrow_bytes(const std::byte* in, size_t count, bool is_signed, const Format& to, int shift,
                   std::byte* out, bool far_input);
-// The bytes have the signedness of `from`.
-bool widen_to_bytes(const std::byte* in, size_t count, const Format& from, std::byte* out,
-                    bool far_input);
+bool widen_to_bytes(const std::byte* in, size_t count, const Format& from, int shift,
+                    bool is_signed, std::byte* out, bool far_input);
 
 }  // namespace narrowcast::simd

@@ -125,13 +125,52 @@ class Unpacker {
 
 #endif
 
+// Integers and fixed point to whole steps of route.to, which has another point. Fails where that
+// would round or leave the carrier.
+template <class Word_>
+class ShiftingDecoder {
+ public:
+  using Word = Word_;
+  using V = Bits<Word>;
+
+  HWY_INLINE explicit ShiftingDecoder(const Route& route)
+      : ShiftingDecoder(route.from, std::max(route.to.fraction_bits - route.from.fraction_bits, 0),
+                        std::max(route.from.fraction_bits - route.to.fraction_bits, 0)) {}
+
+  HWY_INLINE V operator()(V top) {
+    dropped_ = or_masked(dropped_, top, fraction_);
+    const V whole = shift_right_signed(top, spare_) & keep_;
+    range_.see(whole);
+    return whole << left_;
+  }
+  HWY_INLINE bool is_common() const { return true; }
+  HWY_INLINE bool failed() const {
+    return range_.saw_outside() || !all(equal(dropped_, splat<Word>(0)));
+  }
+
+ private:
+  static constexpr int kBits = 8 * sizeof(Word);
+
+  HWY_INLINE ShiftingDecoder(const Format& from, int left, int right)
+      : range_(kBits - from.is_signed - left, from.is_signed),
+        spare_(splat<Word>(kBits - from.width + right)),
+        keep_(splat<Word>(from.is_signed ? ~uint64_t{0} : low_mask(from.width - right))),
+        fraction_(splat<Word>(low_mask(right) << (kBits - from.width))),
+        left_(splat<Word>(left)),
+        dropped_(splat<Word>(0)) {}
+
+  RangeWatch<Word> range_;
+  V spare_, keep_, fraction_, left_, dropped_;
+};
+
 template <class Decoder>
 HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first_bit, int stride,
                               size_t count, ValueScales scales, std::byte* out, Traffic traffic) {
   using Word = typename Decoder::Word;
   using V = Bits<Word>;
   using T = WordTraits<Word>;
-  constexpr bool kMayScale = !std::is_same_v<Decoder, IntegerDecoder<Word>>;
+  constexpr bool kMayScale = !std::is_same_v<Decoder, IntegerDecoder<Word>> &&
+                             !std::is_same_v<Decoder, ShiftingDecoder<Word>>;
   Decoder decoder(route);
   Unpacker<Word> unpacker(in, first_bit, stride, route.from.width);
   // A value less itself is zero unless the value is not finite.
@@ -140,8 +179,8 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
     for (size_t at = 0; at < count * sizeof(Word); at += 4 * sizeof(V)) {
       V lanes[4];
 #pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i)
-        lanes[i] = finish(decoder(unpacker.get(i)), at + i * sizeof(V));
+      for (size_t i = 0; i < 4; ++i) lanes[i] = decoder(unpacker.get(i));
+      finish(lanes, at);
       if (traffic.streamed_output) {
 #pragma GCC unroll 4
         for (size_t i = 0; i < 4; ++i) stream(lanes[i], out + at + i * sizeof(V));
@@ -155,21 +194,28 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
   };
   const bool is_common = decoder.is_common() & unpacker.is_common();
   if (!kMayScale || scales.scales == nullptr) {
-    unswitch<Word>(is_common, [&]() NARROWCAST_INLINE_LAMBDA {
-      run([](V value, size_t) NARROWCAST_INLINE_LAMBDA { return value; });
-    });
+    unswitch(is_common,
+             [&]() NARROWCAST_INLINE_LAMBDA { run([](V*, size_t) NARROWCAST_INLINE_LAMBDA {}); });
     return !decoder.failed();
   }
-  const auto scale = [&](V element, size_t at) NARROWCAST_INLINE_LAMBDA {
-    const Reals<Word> offset = scales.offsets ? scales_at<Word>(scales.offsets, scales.shift, at)
-                                              : as_reals(splat<Word>(T::kSign));
-    const Reals<Word> value =
-        apply_scale(as_reals(element), scales_at<Word>(scales.scales, scales.shift, at), offset);
-    witness = witness | as_bits(value - value);  // NOLINT(misc-redundant-expression)
-    return as_bits(value);
+  const bool to_odd = sizeof(Word) == 4 && rounds_to_odd(route);
+  const auto scale = [&](V* lanes, size_t at) NARROWCAST_INLINE_LAMBDA {
+    Reals<Word> factors[4], offsets[4];
+    load_scales<Word>(scales.scales, scales.shift, at, splat<Word>(0), factors);
+    load_scales<Word>(scales.offsets, scales.shift, at, splat<Word>(T::kSign), offsets);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      Reals<Word> value = apply_scale(as_reals(lanes[i]), factors[i], offsets[i]);
+      witness = witness | as_bits(value - value);  // NOLINT(misc-redundant-expression)
+      if (to_odd) {
+        const Reals<Word> negated = as_reals(as_bits(value) ^ splat<Word>(T::kSign));
+        value = round_to_odd<Word>(value, fused(as_reals(lanes[i]), factors[i], negated));
+      }
+      lanes[i] = as_bits(value);
+    }
   };
-  unswitch<Word>(is_common & (scales.offsets == nullptr) & (scales.shift != 0),
-                 [&]() NARROWCAST_INLINE_LAMBDA { run(scale); });
+  unswitch(is_common & (scales.offsets == nullptr) & (scales.shift != 0) & !to_odd,
+           [&]() NARROWCAST_INLINE_LAMBDA { run(scale); });
   return !decoder.failed() && all(equal(witness, splat<Word>(0)));
 }
 
@@ -178,8 +224,12 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
 bool decode(const Route& route, const std::byte* in, int first_bit, int stride, size_t count,
             const ValueScales& scales, std::byte* out, Traffic traffic) {
   const auto choose = [](auto type) { return &decode_loop<typename decltype(type)::type>; };
-  const auto loop = route.is_wide() ? with_decoder<uint64_t>(route, choose)
-                                    : with_decoder<uint32_t>(route, choose);
+  auto loop = route.is_wide() ? with_decoder<uint64_t>(route, choose)
+                              : with_decoder<uint32_t>(route, choose);
+  if (moves_point(route)) {
+    loop = route.is_wide() ? decode_loop<ShiftingDecoder<uint64_t>>
+                           : decode_loop<ShiftingDecoder<uint32_t>>;
+  }
   return loop(route, in, first_bit, stride, count, scales, out, traffic);
 }
 

@@ -18,39 +18,54 @@ HWY_NOINLINE bool encode_loop(const Route& route, const std::byte* in, size_t co
   using V = Bits<Word>;
   Encoder encoder(route);
   Packer packer(stride, out);
-  const auto run = [&](const auto& convert) NARROWCAST_INLINE_LAMBDA {
+  const auto run_with = [&](const auto& prepare, const auto& convert) NARROWCAST_INLINE_LAMBDA {
     for (size_t at = 0; at < count * sizeof(Word); at += 4 * sizeof(V)) {
       prefetch_input<4 * sizeof(V)>(in + at, far);
-      V codes[4];
+      V lanes[4];
 #pragma GCC unroll 4
-      for (size_t i = 0; i < 4; ++i) codes[i] = convert(at + i * sizeof(V));
-      packer.put(codes[0], codes[1], codes[2], codes[3]);
+      for (size_t i = 0; i < 4; ++i) lanes[i] = load<Word>(in + at + i * sizeof(V));
+      prepare(lanes, at);
+#pragma GCC unroll 4
+      for (V& value : lanes) value = convert(value);
+      packer.put(lanes[0], lanes[1], lanes[2], lanes[3]);
     }
   };
-  const auto run_unscaled = [&]() NARROWCAST_INLINE_LAMBDA {
-    run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder(load<Word>(in + at)); });
+  const auto as_they_are = [](V*, size_t) NARROWCAST_INLINE_LAMBDA {};
+  const auto remove_scales = [&](V* lanes, size_t at) NARROWCAST_INLINE_LAMBDA {
+    Reals<Word> divisors[4], offsets[4];
+    load_scales<Word>(scales.scales, scales.shift, at, splat<Word>(0), divisors);
+    load_scales<Word>(scales.offsets, scales.shift, at, splat<Word>(0), offsets);
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) {
+      lanes[i] = as_bits(remove_scale(as_reals(lanes[i]), divisors[i], offsets[i]));
+    }
   };
+  const auto encode = [&](V value) NARROWCAST_INLINE_LAMBDA { return encoder(value); };
+  const auto run_unscaled = [&]() NARROWCAST_INLINE_LAMBDA { run_with(as_they_are, encode); };
   if constexpr (std::is_same_v<Encoder, IntegerEncoder<Word>>) {
     // So little is done to an integer that even its range check's addition counts.
     if (encoder.is_plain()) {
-      run([&](size_t at) NARROWCAST_INLINE_LAMBDA { return encoder.plain(load<Word>(in + at)); });
+      run_with(as_they_are, [&](V value) NARROWCAST_INLINE_LAMBDA { return encoder.plain(value); });
     } else {
-      unswitch<Word>(encoder.is_common(), run_unscaled);
+      unswitch(encoder.is_common(), run_unscaled);
     }
   } else if (scales.scales != nullptr) {
-    run([&](size_t at) NARROWCAST_INLINE_LAMBDA {
-      const Reals<Word> offset =
-          scales.offsets ? scales_at<Word>(scales.offsets, scales.shift, at) : splat_real<Word>(0);
-      return encoder(
-          as_bits(remove_scale(as_reals(load<Word>(in + at)),
-                               scales_at<Word>(scales.scales, scales.shift, at), offset)));
-    });
+    if constexpr (NARROWCAST_VBMI2 && requires { encoder.has_element(); }) {
+      if (encoder.has_element()) {
+        run_with(remove_scales, [&](V value) NARROWCAST_INLINE_LAMBDA {
+          return encoder.element(as_reals(value));
+        });
+        return true;
+      }
+    }
+    run_with(remove_scales, encode);
   } else if constexpr (std::is_same_v<Encoder, FixedEncoder<Word>>) {
-    unswitch<Word>(encoder.is_common(), [&]() NARROWCAST_INLINE_LAMBDA {
-      unswitch<Word>(encoder.is_even_and_saturating(), run_unscaled);
+    unswitch(encoder.is_common(), [&]() NARROWCAST_INLINE_LAMBDA {
+      unswitch(encoder.is_even_and_saturating(),
+               [&]() NARROWCAST_INLINE_LAMBDA { unswitch(encoder.is_exact(), run_unscaled); });
     });
   } else if constexpr (requires { encoder.is_common(); }) {
-    unswitch<Word>(encoder.is_common(), run_unscaled);
+    unswitch(encoder.is_common(), run_unscaled);
   } else {
     run_unscaled();
   }

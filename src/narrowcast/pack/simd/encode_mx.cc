@@ -18,8 +18,8 @@ constexpr size_t kBlocks = kLanes<uint32_t>;  // at a time, a lane each
 constexpr size_t kBlockBytes = kMxBlock * sizeof(float);
 
 // Stores the blocks' scales and their reciprocals, or returns false.
-HWY_INLINE bool choose_scales(const std::byte* in, V top_log2, std::byte* scales,
-                              uint32_t* reciprocals) {
+HWY_INLINE bool choose_mx_scales(const std::byte* in, V top_log2, std::byte* scales,
+                                 uint32_t* reciprocals) {
   V peaks[kBlocks];
 #pragma GCC unroll 16
   for (size_t block = 0; block < kBlocks; ++block, in += kBlockBytes) {
@@ -51,12 +51,12 @@ HWY_NOINLINE bool encode_blocks(const Route& route, const std::byte* in, size_t 
   const V top_log2 = splat<uint32_t>(narrowcast::decode(route.to, route.to.max_code()).log2());
   // The scales of one group are chosen while those of the group before are still being used.
   uint32_t reciprocals[2][kBlocks];
-  if (!choose_scales(in, top_log2, scales, reciprocals[0])) return false;
+  if (!choose_mx_scales(in, top_log2, scales, reciprocals[0])) return false;
   for (size_t group = 0, groups = count / kMxBlock / kBlocks; group < groups; ++group) {
     constexpr size_t kGroupBytes = kBlocks * kBlockBytes;
     if (group + 1 < groups &&
-        !choose_scales(in + kGroupBytes, top_log2, scales + (group + 1) * kBlocks,
-                       reciprocals[(group + 1) % 2])) {
+        !choose_mx_scales(in + kGroupBytes, top_log2, scales + (group + 1) * kBlocks,
+                          reciprocals[(group + 1) % 2])) {
       return false;
     }
     for (size_t at = 0; at < kGroupBytes; at += 4 * sizeof(V)) {
@@ -66,7 +66,7 @@ HWY_NOINLINE bool encode_blocks(const Route& route, const std::byte* in, size_t 
       for (size_t i = 0; i < 4; ++i) {
         const size_t here = at + i * sizeof(V);
         const V reciprocal = splat<uint32_t>(reciprocals[group % 2][here / kBlockBytes]);
-        codes[i] = encoder.mx_element(as_reals(load<uint32_t>(in + here)) * as_reals(reciprocal));
+        codes[i] = encoder.element(as_reals(load<uint32_t>(in + here)) * as_reals(reciprocal));
       }
       packer.put(codes[0], codes[1], codes[2], codes[3]);
     }

@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "narrowcast/pack/lanes/route.h"
+#include "narrowcast/pack/lanes/scale.h"
 
 namespace narrowcast::simd {
 
@@ -31,6 +32,19 @@ struct Traffic {
 
 // Input from this size on is taken to be far.
 inline constexpr size_t kFarBytes = 1 << 18;
+
+// Whether the carrier is an integer that counts the steps of route.to, which are not those of
+// route.from. Only these kernels take such a route.
+inline bool moves_point(const Route& route) {
+  return route.decoder == Converter::kInteger && route.from.fraction_bits != route.to.fraction_bits;
+}
+
+// Whether a product with a scale, though on its way to a narrower type, is carried in float32. It
+// then goes through round_to_odd().
+inline bool rounds_to_odd(const Route& route) {
+  return route.from.is_scaled() && !route.from.is_mx() && !route.is_wide() &&
+         route.encoder != Converter::kNone;
+}
 
 // Codes that are `stride` bits apart, to `count` carriers. Returns false if the route's decoder
 // failed.
@@ -58,9 +72,22 @@ struct Extent {
   bool is_finite;
 };
 
-// The extents of neighbouring blocks of `length` carriers, which is not 0. Reads none beyond them.
-// If a value is not finite, other blocks' extents may say so too.
-void find_extents(const std::byte* in, size_t blocks, size_t length, bool is_wide, Extent* extents);
+// Of `count` carriers, which is not 0. Reads none beyond them.
+Extent find_extent(const std::byte* in, size_t count, bool is_wide);
+
+// What ScaleChooser gives for a batch of blocks, as carriers.
+struct BlockScales {
+  static constexpr size_t kMost = 64;
+  using Numbers = std::byte[kMost * sizeof(double)];
+
+  Numbers scales, offsets;
+  Numbers divisors;  // the scales, with 1 for 0
+};
+
+// For neighbouring blocks of `length` carriers. Returns false if a value or a scale is out of the
+// ordinary.
+bool choose_scales(const ScaleChooser& chooser, const std::byte* in, size_t blocks, size_t length,
+                   bool is_wide, BlockScales& chosen);
 
 // Writes each of `blocks` stored scales `length` times, as carriers.
 void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,

@@ -88,20 +88,31 @@ HWY_INLINE void stream(V bits, void* out) {
 #endif
 }
 
-// The scales or offsets of the vector of carriers that starts at byte `at`.
+// The scales or offsets of the four vectors of carriers that start at byte `at`. Without any, each
+// is `otherwise`.
 template <class Word>
-HWY_INLINE Reals<Word> scales_at(const std::byte* scales, int shift, size_t at) {
-  if (shift == 0) return as_reals(load<Word>(scales + at));
-  Word scale;
-  std::memcpy(&scale, scales + (at / sizeof scale >> shift) * sizeof scale, sizeof scale);
-  return as_reals(splat<Word>(scale));
+HWY_INLINE void load_scales(const std::byte* scales, int shift, size_t at, Bits<Word> otherwise,
+                            Reals<Word> (&out)[4]) {
+  const auto each = [&](const auto& get) NARROWCAST_INLINE_LAMBDA {
+#pragma GCC unroll 4
+    for (size_t i = 0; i < 4; ++i) out[i] = as_reals(get(at + i * sizeof(Bits<Word>)));
+  };
+  if (scales == nullptr) return each([&](size_t) NARROWCAST_INLINE_LAMBDA { return otherwise; });
+  if (shift == 0) {
+    return each([&](size_t here) NARROWCAST_INLINE_LAMBDA { return load<Word>(scales + here); });
+  }
+  each([&](size_t here) NARROWCAST_INLINE_LAMBDA {
+    Word scale;
+    std::memcpy(&scale, scales + (here / sizeof scale >> shift) * sizeof scale, sizeof scale);
+    return splat<Word>(scale);
+  });
 }
 
 // Calls loop() from two places, in each of which the compiler knows `condition` and drops the
-// branches on it. That doubles the code, so it is kept for the lanes and the target that gain most.
-template <class Word, class Loop>
+// branches on it. That doubles the code, so it is kept for the target that gains most.
+template <class Loop>
 HWY_INLINE void unswitch([[maybe_unused]] bool condition, const Loop& loop) {
-  if constexpr (sizeof(Word) == 4 && NARROWCAST_VBMI2) {
+  if constexpr (NARROWCAST_VBMI2) {
     if (condition) return loop();
   }
   loop();

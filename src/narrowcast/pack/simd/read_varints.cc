@@ -97,6 +97,31 @@ HWY_INLINE bool decode_lanes(const std::byte* in, const Position* ends, Bits<Lan
   return hn::AllFalse(Tag<Lane>(), hn::Eq(past_end, splat<Lane>(0)));
 }
 
+#if NARROWCAST_VBMI2
+// The same for varints of any length, which take up to 80 bytes. Returns false if one has over 10.
+HWY_INLINE bool decode_longest(const std::byte* in, const Position* ends, Bits<uint64_t>& numbers) {
+  using V = Bits<uint64_t>;
+  static constexpr ByteTable kOwn = make_table([](size_t byte) { return byte / 8; });
+  const ByteVector indices = BytePermute(kOwn)(load<uint8_t>(ends)) - splat<uint8_t>(ends[0]) +
+                             as<uint8_t>(splat<uint64_t>(0x0706050403020100));
+  const auto fetch = [&](const std::byte* from) NARROWCAST_INLINE_LAMBDA {
+    const __m512i more =
+        _mm512_castsi128_si512(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from + 64)));
+    return V{_mm512_permutex2var_epi8(load<uint8_t>(from).raw, indices.raw, more)};
+  };
+  const V bytes = fetch(in);
+  const V low_bits = splat<uint64_t>(repeated<uint8_t>(0x7f));
+  const V past_end = (bytes | low_bits) + splat<uint64_t>(1);
+  // The ninth and tenth bytes, as in read_serially.
+  const V last_two =
+      hn::IfThenElseZero(hn::Eq(past_end, splat<uint64_t>(0)), hn::ShiftRight<48>(fetch(in + 2)));
+  numbers = FieldJoiner(7)(hn::AndNot(past_end, bytes & low_bits)) |
+            hn::ShiftLeft<56>(last_two & (hn::ShiftRight<1>(last_two) | splat<uint64_t>(0x7f)));
+  const V both_go_on = splat<uint64_t>(0x8080);
+  return !any(equal(last_two & both_go_on, both_go_on));
+}
+#endif
+
 #endif
 
 // Takes each group of varints through the narrowest lanes that hold them.
@@ -144,8 +169,14 @@ class GroupReader {
     if (HWY_LIKELY(decode_lanes<uint32_t>(in, ends, numbers))) return put_short(numbers, out);
     Bits<uint64_t> first, second;
     const Position* const middle = ends + kGroup / 2;
-    if (decode_lanes<uint64_t>(in, ends, first) &&
-        decode_lanes<uint64_t>(in + distance(*ends, *middle), middle, second)) {
+    const std::byte* const later = in + distance(*ends, *middle);
+    bool is_decoded =
+        decode_lanes<uint64_t>(in, ends, first) && decode_lanes<uint64_t>(later, middle, second);
+#if NARROWCAST_VBMI2
+    is_decoded =
+        is_decoded || (decode_longest(in, ends, first) && decode_longest(later, middle, second));
+#endif
+    if (is_decoded) {
       long_seen_ = long_seen_ | first | second;
       if constexpr (sizeof(Word) == 4) {
         put(hn::ConcatEven(Tag<Word>(), as<Word>(second), as<Word>(first)), out);

@@ -5,7 +5,6 @@
 #define HWY_TARGET_INCLUDE "narrowcast/pack/simd/statistics.cc"
 #include <hwy/foreach_target.h>
 
-#include "narrowcast/pack/lanes/scale.h"
 #include "narrowcast/pack/simd/lanes-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -62,11 +61,13 @@ class ExtentFinder {
     return extent;
   }
 
-  // A lane for each of kLanes blocks.
-  HWY_INLINE LaneExtent<Word> of_group(const std::byte* in) {
+  // A lane for each of up to kLanes blocks, and zeros in the others.
+  HWY_INLINE LaneExtent<Word> of_group(const std::byte* in, size_t blocks) {
     Reals<Word> lows[kLanes<Word>], highs[kLanes<Word>];
     for (size_t i = 0; i < kLanes<Word>; ++i) {
-      const LaneExtent<Word> extent = of_block(in + i * size_);
+      const Reals<Word> zero = splat_real<Word>(0);
+      const LaneExtent<Word> extent =
+          i < blocks ? of_block(in + i * size_) : LaneExtent<Word>{zero, zero};
       lows[i] = extent.low;
       highs[i] = extent.high;
     }
@@ -103,21 +104,101 @@ class ExtentFinder {
 };
 
 template <class Word>
-void find_word_extents(const std::byte* in, size_t blocks, size_t length, Extent* extents) {
+Extent find_word_extent(const std::byte* in, size_t count) {
+  ExtentFinder<Word> finder(count);
+  const LaneExtent<Word> extent = finder.of_block(in);
+  return {least_lane(extent.low), greatest_lane(extent.high), finder.saw_only_finite()};
+}
+
+using Doubles = Reals<uint64_t>;
+
+// Between carriers in memory and vectors of doubles.
+template <class Real>
+HWY_INLINE Doubles load_doubles(const Real* in) {
+#if NARROWCAST_VECTORS
+  if constexpr (sizeof(Real) == 4) {
+    return hn::PromoteTo(Tag<double>(), hn::LoadU(hn::Rebind<float, Tag<double>>(), in));
+  } else {
+    return hn::LoadU(Tag<double>(), in);
+  }
+#else
+  return *in;
+#endif
+}
+template <class Real>
+HWY_INLINE void store_doubles(Doubles values, void* out) {
+#if NARROWCAST_VECTORS
+  if constexpr (sizeof(Real) == 4) {
+    const hn::Rebind<float, Tag<double>> floats;
+    hn::StoreU(hn::DemoteTo(floats, values), floats, static_cast<float*>(out));
+  } else {
+    store(values, out);
+  }
+#else
+  store(static_cast<Real>(values), out);
+#endif
+}
+
+// The usual course of ScaleChooser::choose for a vector of blocks: values and scales that are far
+// from the ends of float32's range, and of a sign that the type has.
+template <class Real>
+HWY_INLINE bool choose_lanes(const ScaleChooser& chooser, Doubles low, Doubles high, size_t at,
+                             BlockScales& chosen) {
+  const auto all_of = [](double value)
+                          NARROWCAST_INLINE_LAMBDA { return splat_real<uint64_t>(value); };
+  const Doubles zero = all_of(0);
+  const Doubles peak = greater(zero - low, high);
+  const double top = chooser.top(), bottom = chooser.bottom();
+  Doubles scale = zero;
+  bool is_usual = all(less(peak, all_of(0x1p100)));
+  if (chooser.type() == ScaleType::kE8m0) {
+    const Doubles binade =
+        as_reals(as_bits(peak) & splat<uint64_t>(WordTraits<uint64_t>::kInfinity));
+    scale = greater(binade * all_of(power_of_two(-chooser.top_log2())), all_of(0x1p-127));
+  } else {
+    if (chooser.has_offset()) {
+      const double share = top / (top - bottom);
+      const Doubles middle = low * all_of(share) + high * all_of(1 - share);
+      Real stored[kLanes<uint64_t>];
+      store_doubles<Real>(select(equal(low, high), low, middle), stored);
+      const Doubles offset = load_doubles(stored) + zero;
+      store_doubles<Real>(offset, chosen.offsets + at * sizeof(Real));
+      low = low - offset;
+      high = high - offset;
+    }
+    const Mask<uint64_t> rises = less(zero, high), falls = less(low, zero);
+    const Doubles up = top != 0 ? select(rises, high / all_of(top), zero) : zero;
+    const Doubles down = bottom != 0 ? select(falls, low / all_of(bottom), zero) : zero;
+    scale = greater(up, down);
+    // Only a block that is all its offset may have a scale of 0.
+    const Doubles seen = select(equal(greater(high, zero - low), zero), all_of(1), scale);
+    is_usual = is_usual && (top != 0 || !any(rises)) && (bottom != 0 || !any(falls)) &&
+               all(both(less(all_of(0x1p-100), seen), less(seen, all_of(0x1p100))));
+  }
+  store_doubles<Real>(scale, chosen.scales + at * sizeof(Real));
+  store_doubles<Real>(select(equal(scale, zero), all_of(1), scale),
+                      chosen.divisors + at * sizeof(Real));
+  return is_usual;
+}
+
+template <class Word>
+bool choose_word_scales(const ScaleChooser& chooser, const std::byte* in, size_t blocks,
+                        size_t length, BlockScales& chosen) {
+  using Real = typename WordTraits<Word>::Real;
   ExtentFinder<Word> finder(length);
-  size_t block = 0;
-  for (; block + kLanes<Word> <= blocks; block += kLanes<Word>) {
-    const LaneExtent<Word> group = finder.of_group(in + block * length * sizeof(Word));
-    typename WordTraits<Word>::Real lows[kLanes<Word>], highs[kLanes<Word>];
-    store(group.low, lows);
-    store(group.high, highs);
-    const bool is_finite = finder.saw_only_finite();
-    for (size_t i = 0; i < kLanes<Word>; ++i) extents[block + i] = {lows[i], highs[i], is_finite};
+  Real lows[BlockScales::kMost], highs[BlockScales::kMost];
+  for (size_t block = 0; block < blocks; block += kLanes<Word>) {
+    const LaneExtent<Word> group =
+        finder.of_group(in + block * length * sizeof(Word), blocks - block);
+    store(group.low, lows + block);
+    store(group.high, highs + block);
   }
-  for (; block < blocks; ++block) {
-    const LaneExtent<Word> one = finder.of_block(in + block * length * sizeof(Word));
-    extents[block] = {least_lane(one.low), greatest_lane(one.high), finder.saw_only_finite()};
+  bool is_usual = finder.saw_only_finite();
+  for (size_t at = 0; at < blocks && is_usual; at += kLanes<uint64_t>) {
+    is_usual =
+        choose_lanes<Real>(chooser, load_doubles(lows + at), load_doubles(highs + at), at, chosen);
   }
+  return is_usual;
 }
 
 template <class Word>
@@ -169,10 +250,14 @@ void repeat(const std::byte* scales, ScaleType type, size_t blocks, size_t lengt
 
 }  // namespace
 
-void find_extents(const std::byte* in, size_t blocks, size_t length, bool is_wide,
-                  Extent* extents) {
-  (is_wide ? find_word_extents<uint64_t> : find_word_extents<uint32_t>)(in, blocks, length,
-                                                                        extents);
+Extent find_extent(const std::byte* in, size_t count, bool is_wide) {
+  return (is_wide ? find_word_extent<uint64_t> : find_word_extent<uint32_t>)(in, count);
+}
+
+bool choose_scales(const ScaleChooser& chooser, const std::byte* in, size_t blocks, size_t length,
+                   bool is_wide, BlockScales& chosen) {
+  return (is_wide ? choose_word_scales<uint64_t>
+                  : choose_word_scales<uint32_t>)(chooser, in, blocks, length, chosen);
 }
 
 void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,
@@ -207,13 +292,18 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace narrowcast::simd {
 
-HWY_EXPORT(find_extents);
+HWY_EXPORT(find_extent);
+HWY_EXPORT(choose_scales);
 HWY_EXPORT(repeat_scales);
 HWY_EXPORT(compare);
 
-void find_extents(const std::byte* in, size_t blocks, size_t length, bool is_wide,
-                  Extent* extents) {
-  HWY_DYNAMIC_DISPATCH(find_extents)(in, blocks, length, is_wide, extents);
+Extent find_extent(const std::byte* in, size_t count, bool is_wide) {
+  return HWY_DYNAMIC_DISPATCH(find_extent)(in, count, is_wide);
+}
+
+bool choose_scales(const ScaleChooser& chooser, const std::byte* in, size_t blocks, size_t length,
+                   bool is_wide, BlockScales& chosen) {
+  return HWY_DYNAMIC_DISPATCH(choose_scales)(chooser, in, blocks, length, is_wide, chosen);
 }
 
 void repeat_scales(const std::byte* scales, ScaleType type, size_t blocks, size_t length,

@@ -152,6 +152,13 @@ HWY_INLINE auto to_integers(V whole) {
   if constexpr (sizeof(Word) == 8) return Bits<Word>{_mm512_cvttpd_epi64(whole.raw)};
 #elif HWY_TARGET == HWY_AVX2
   if constexpr (sizeof(Word) == 4) return Bits<Word>{_mm256_cvttps_epi32(whole.raw)};
+  if constexpr (sizeof(Word) == 8) {
+    // There is no instruction. Added to this number, a short integer shows in the sum's low bits.
+    const V aligner = splat_real<Word>(0x1.8p52);
+    const V upper = hn::MulAdd(whole, splat_real<Word>(0x1p-32), aligner);
+    const V lower = hn::NegMulAdd(upper - aligner, splat_real<Word>(0x1p32), whole) + aligner;
+    return hn::ShiftLeft<32>(as_bits(upper)) + as_bits(lower) - as_bits(aligner);
+  }
 #endif
   return as_bits(hn::ConvertTo(Tag<hwy::MakeSigned<Word>>(), whole));
 }

@@ -128,6 +128,30 @@ HWY_INLINE std::byte* write_lanes(V numbers, std::byte* out) {
   return store_compressed(bytes, used, out);
 }
 
+// Any varint fits 16 bytes: eight of the number's first 56 bits, and two of the rest.
+HWY_INLINE std::byte* write_longest(Bits<uint64_t> numbers, std::byte* out) {
+#if NARROWCAST_VBMI2
+  using V = Bits<uint64_t>;
+  const V top = hn::ShiftRight<56>(numbers);  // whose 8th bit doubles as "more follows"
+  const V rest = top | hn::ShiftLeft<8>(hn::ShiftRight<63>(numbers));
+  const V septets = split_septets(numbers);
+  const V first = septets | select(equal(top, splat<uint64_t>(0)), continuation_bits(septets),
+                                   splat<uint64_t>(repeated<uint8_t>(0x80)));
+  const __m512i least =
+      _mm512_broadcast_i32x4(_mm_set_epi64x(repeated<uint8_t>(1), repeated<uint8_t>(1) - 1));
+#pragma GCC unroll 2
+  for (const int64_t lane : {0, 4}) {
+    const __m512i order = _mm512_setr_epi64(lane, lane + 8, lane + 1, lane + 9, lane + 2, lane + 10,
+                                            lane + 3, lane + 11);
+    const ByteVector bytes{_mm512_permutex2var_epi64(first.raw, order, rest.raw)};
+    out = store_compressed(bytes, {_mm512_cmpge_epu8_mask(bytes.raw, least)}, out);
+  }
+  return out;
+#else
+  return write_serially<uint64_t>(numbers, false, out);
+#endif
+}
+
 // Each four vectors go through the narrowest lanes that hold all of their varints.
 template <class Word>
 class LaneWriter {
@@ -169,13 +193,20 @@ class LaneWriter {
 
   HWY_INLINE std::byte* write_long(V numbers, std::byte* out) const {
     if constexpr (sizeof(Word) == 4) {
+      const hn::Half<Tag<Word>> half;
       if (!extends_sign_ || fits(numbers, 31)) {
-        const hn::Half<Tag<Word>> half;
         out = write_lanes(hn::PromoteTo(Tag<uint64_t>(), hn::LowerHalf(half, numbers)), out);
         return write_lanes(hn::PromoteTo(Tag<uint64_t>(), hn::UpperHalf(half, numbers)), out);
       }
+      const hn::Half<Tag<int32_t>> signed_half;
+      const auto extend = [](auto integers) NARROWCAST_INLINE_LAMBDA {
+        return as<uint64_t>(hn::PromoteTo(Tag<int64_t>(), integers));
+      };
+      out = write_longest(extend(hn::LowerHalf(signed_half, as<int32_t>(numbers))), out);
+      return write_longest(extend(hn::UpperHalf(signed_half, as<int32_t>(numbers))), out);
+    } else {
+      return write_longest(numbers, out);
     }
-    return write_serially<Word>(numbers, extends_sign_, out);
   }
 
   Narrower<hwy::MakeNarrow<Word>, Word> halve_;

@@ -1,0 +1,18 @@
+// Ordinary arrays to and from carriers, by the processor's own conversions, which take a fraction
+// of the work of a decoder or an encoder. Counts are as in kernels.h, with no slack.
+#pragma once
+
+#include <cstddef>
+
+#include "narrowcast/pack/simd/kernels.h"
+
+namespace narrowcast::simd {
+
+// Each returns false where it has no such conversion: then simd::decode or simd::encode does it.
+bool widen(DType from, DType carrier, const std::byte* in, size_t count, std::byte* out,
+           Traffic traffic);
+// From floats. Also if a value is NaN or past the largest of `to`.
+bool narrow(DType carrier, DType to, const std::byte* in, size_t count, std::byte* out,
+            Traffic traffic);
+
+}  // namespace narrowcast::simd
