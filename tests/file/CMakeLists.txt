@@ -1,1 +1,1 @@
-narrowcast_test(file SOURCES file_test.cc USES narrowcast::wire)
+narrowcast_test(file SOURCES file_test.cc USES narrowcast::wire simd_choice)

@@ -9,3 +9,6 @@ if(NARROWCAST_HAS_CUDA)
   target_compile_definitions(test_backends PRIVATE NARROWCAST_TEST_CUDA)
   target_link_libraries(test_backends PUBLIC narrowcast::pack_cuda)
 endif()
+
+add_library(simd_choice OBJECT simd_choice.cc)
+target_link_libraries(simd_choice PUBLIC narrowcast::pack)
