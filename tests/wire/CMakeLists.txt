@@ -1,4 +1,5 @@
 set(schema_dir ${CMAKE_CURRENT_SOURCE_DIR}/schemas)
+set(stored_dir ${CMAKE_CURRENT_SOURCE_DIR}/../cli/version1)
 set(names events.proto readings.proto survey.proto three.proto two.proto)
 list(TRANSFORM names PREPEND ${schema_dir}/ OUTPUT_VARIABLE schemas)
 
@@ -19,11 +20,12 @@ add_custom_command(OUTPUT stock.descriptors
 narrowcast_test(message
   SOURCES
     array_test.cc generated_test.cc interop_test.cc message_test.cc records_test.cc
-    stock.cc stock.descriptors
-  USES narrowcast::schema protobuf::libprotobuf)
-narrowcast_generate(message_test SCHEMAS ${schemas})
+    stored_test.cc stock.cc stock.descriptors
+  USES narrowcast::schema protobuf::libprotobuf simd_choice)
+narrowcast_generate(message_test SCHEMAS ${schemas} ${stored_dir}/run.proto)
 target_compile_definitions(message_test PRIVATE
   SCHEMA_DIR="${schema_dir}"
+  STORED_DIR="${stored_dir}/"
   STOCK_DESCRIPTORS="${CMAKE_CURRENT_BINARY_DIR}/stock.descriptors"
   ONNX_PROTO_DIR="${ONNX_PROTO_DIR}"
   ONNX_TEST_DATA="${ONNX_TEST_DATA}")
