@@ -97,6 +97,13 @@ inline void await(std::span<AnyStream* const> inputs, std::span<AnyStream* const
   engine::this_process().await({inputs, outputs}, deadline);
 }
 
+// Within one iteration, each use of a stream comes a cycle after the last. This await() is for a
+// stage that makes thousands there: the cycles that it waits count towards those of `used`.
+inline void await_between_uses(std::span<AnyStream* const> used, std::span<AnyStream* const> inputs,
+                               std::span<AnyStream* const> outputs) {
+  engine::this_process().await_between_uses(used, {inputs, outputs});
+}
+
 template <class... T>
 void await_any(In<T>... inputs) {
   AnyStream* const streams[] = {inputs.stream()...};

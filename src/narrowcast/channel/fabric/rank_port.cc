@@ -5,6 +5,14 @@
 
 namespace narrowcast::channel::fabric {
 
+RankPort::RankPort(const Network& network, Node& node, double clock_mhz)
+    : network_(network),
+      node_(node),
+      hertz_(clock_mhz * 1e6),
+      streams_{node.doorbell, node.loopback} {
+  for (const auto& [index, link] : node.links) streams_.push_back(link.from_rank);
+}
+
 void RankPort::send(core::Packet packet) {
   const int target = std::exchange(packet.peer, node_.rank);
   size_t rest = packet.wire_bytes();
@@ -15,7 +23,7 @@ void RankPort::send(core::Packet packet) {
   const flow::Out<Token> out(*node_.links.at(link).from_rank);
   // Without the wait, writes within one iteration of the program's loop would never be held up.
   const auto put = [&](Token token) {
-    await({}, std::array{out.stream()});
+    flow::await_between_uses(streams_, {}, std::array{out.stream()});
     out.write(std::move(token));
   };
   const size_t most = frame_bytes() + sizeof(core::Header);
@@ -37,23 +45,8 @@ bool RankPort::poll(core::Packet& packet) {
 // It sets no alarm, which would turn every deadlock into a time-out.
 core::Endpoint::Wake RankPort::wait(core::Seconds timeout) {
   const core::Seconds start = now();
-  await(std::array<flow::AnyStream*, 1>{node_.doorbell}, {});
+  flow::await_between_uses(streams_, std::array<flow::AnyStream*, 1>{node_.doorbell}, {});
   return now() - start > timeout ? Wake::kTimeout : Wake::kPacket;
-}
-
-// Within one iteration, flow puts each use of a stream a cycle later than the last. A span can make
-// thousands, and the cycles that it waits between them must count towards those.
-void RankPort::await(std::span<flow::AnyStream* const> inputs,
-                     std::span<flow::AnyStream* const> outputs) {
-  const flow::Cycle start = flow::now();
-  flow::await(inputs, outputs);
-  const auto catch_up = [waited = flow::now() - start](flow::AnyStream::Uses& uses) {
-    uses.repeats -= waited;
-    if (uses.repeats < 0) uses = {};
-  };
-  catch_up(node_.doorbell->reads);
-  catch_up(node_.loopback->writes);
-  for (const auto& [index, link] : node_.links) catch_up(link.from_rank->writes);
 }
 
 size_t RankPort::frame_bytes() const {

@@ -8,8 +8,7 @@ namespace narrowcast::channel::fabric {
 
 class RankPort final : public core::Endpoint {
  public:
-  RankPort(const Network& network, Node& node, double clock_mhz)
-      : network_(network), node_(node), hertz_(clock_mhz * 1e6) {}
+  RankPort(const Network& network, Node& node, double clock_mhz);
 
   // It may wait for the link, which drains whatever the ranks do.
   void send(core::Packet packet) override;
@@ -24,11 +23,10 @@ class RankPort final : public core::Endpoint {
   bool has_ended() const { return has_ended_; }
 
  private:
-  void await(std::span<flow::AnyStream* const> inputs, std::span<flow::AnyStream* const> outputs);
-
   const Network& network_;
   Node& node_;
   double hertz_;
+  std::vector<flow::AnyStream*> streams_;  // all that the rank reads or writes
   bool has_ended_ = false;
 };
 

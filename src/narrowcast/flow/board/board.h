@@ -52,8 +52,6 @@ struct BoardFigure {
   std::string key;  // such as "memories.hbm.banks"
   double value = 0;
   std::string source;  // empty for a bare number
-
-  bool is_assumed() const { return source.starts_with("assumed:"); }
 };
 
 struct Board {

@@ -315,6 +315,19 @@ void Process::await(Wants wants, Cycle deadline) {
   }
 }
 
+void Process::await_between_uses(std::span<Fifo* const> used, Wants wants) {
+  const Cycle start = now();
+  await(wants, kNever);
+  const auto catch_up = [waited = now() - start](Fifo::Uses& uses) {
+    uses.repeats -= waited;
+    if (uses.repeats < 0) uses = {};
+  };
+  for (Fifo* fifo : used) {
+    if (fifo->reader == this) catch_up(fifo->reads);
+    if (fifo->writer == this) catch_up(fifo->writes);
+  }
+}
+
 void Process::spend(Cycle cycles) {
   if (cycles < 0) throw Error(fmt::format("{} cannot spend {} cycles", name_, cycles));
   drain();

@@ -105,6 +105,7 @@ class Process {
   bool can_write(Fifo& fifo);
 
   void await(Wants wants, Cycle deadline);
+  void await_between_uses(std::span<Fifo* const> used, Wants wants);
   void spend(Cycle cycles);
   void wait_for_port(Cycle until, Lost kind, const std::string& port);
   // Returns once nothing else can happen before now().
