@@ -7,7 +7,7 @@ find_package(hwy 1.0.3 REQUIRED)
 target_link_libraries(narrowcast_kernels PUBLIC hwy::hwy)
 
 if(NARROWCAST_HAS_CUDA)
-  target_sources(narrowcast_kernels PRIVATE cuda/staging.cc)
+  target_sources(narrowcast_kernels PRIVATE cuda/gpu.cc cuda/staging.cc)
   target_link_libraries(narrowcast_kernels PUBLIC narrowcast::pack_cuda)
   target_compile_definitions(narrowcast_kernels PUBLIC NARROWCAST_KERNELS_CUDA)
 else()

@@ -76,6 +76,12 @@ Output Output::moved_to(MutableBytes payload, uint64_t first) const {
   return moved;
 }
 
+Output Output::reshaped(const Shape& shape) const {
+  Output reshaped = *this;
+  reshaped.shape_ = as_input().reshaped(shape).shape();
+  return reshaped;
+}
+
 Output Output::rows(uint64_t first, uint64_t count) const {
   Output rows = *this;
   rows.shape_ = as_input().rows(first, count).shape();

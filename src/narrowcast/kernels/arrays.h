@@ -55,6 +55,7 @@ class Output {
   Output part(uint64_t index, std::string_view name) const;
   // The same array in other memory, where its values begin at index `first`.
   Output moved_to(MutableBytes payload, uint64_t first) const;
+  Output reshaped(const Shape& shape) const;
   // A range of the first axis.
   Output rows(uint64_t first, uint64_t count) const;
   Input as_input() const;
@@ -97,6 +98,16 @@ void check_arrays(std::span<const Input> inputs, std::span<const Output> outputs
 // Says in `error` which array it concerns, with an index that counts from that array's start.
 void name_array(Error& error, const Input& array);
 void name_array(Error& error, const Output& array);
+
+// Calls work(), and says in an Error which array it concerns. Work on some rows alone gives the
+// index of their `first` value.
+template <class InputOrOutput, class Work>
+void naming(const InputOrOutput& array, const Work& work, uint64_t first = 0) try {
+  work();
+} catch (Error& error) {
+  name_array(error.shift(first, 0), array);
+  throw;
+}
 
 // Converts the values on the host, in bounded memory.
 void copy_values(const Input& from, const Output& to, Overflow overflow = Overflow::kError);

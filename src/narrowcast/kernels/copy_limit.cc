@@ -61,7 +61,7 @@ Stats time_copy(double bytes, const Options& options) {
   const auto size = static_cast<size_t>(std::clamp(bytes / 2, kLeastSize, kMostSize));
   if (options.device == Device::kCuda) return on_cuda(size);
   const int most = available_threads();
-  return on_cpu(size, options.threads == 0 ? most : std::min(options.threads, most));
+  return on_cpu(size, options.threads <= 0 ? most : std::min(options.threads, most));
 }
 
 }  // namespace narrowcast::kernels

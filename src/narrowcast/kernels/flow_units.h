@@ -51,19 +51,6 @@ class Unit {
 // Gives seconds and report.
 Stats run_design(flow::Design& design, const FlowOptions& options);
 
-// Calls work(), and says in an Error which array it concerns. Work on some rows alone gives the
-// index of their `first` value.
-template <class Array, class Work>
-void naming(const Array& array, const Work& work, uint64_t first = 0) {
-  try {
-    work();
-  } catch (Error& error) {
-    error.shift(first, 0);
-    name_array(error, array);
-    throw;
-  }
-}
-
 // A flow::BurstWriter that packs as it goes. The placement begins at the output's value `first`.
 template <class Real>
 class PackingWriter {

@@ -6,6 +6,7 @@
 #include <chrono>
 
 #include "narrowcast/number/error.h"
+#include "narrowcast/pack/threads.h"
 
 namespace narrowcast::kernels {
 namespace {
@@ -56,6 +57,11 @@ double stored_bytes(std::span<const Input> inputs, std::span<const Output> outpu
   for (const Input& input : inputs) bytes += static_cast<double>(input.size_bytes());
   for (const Output& output : outputs) bytes += dense_bytes(output.count(), output.format().width);
   return bytes;
+}
+
+int threads_worth(double work, double least_of_thread) {
+  const double worth = work / least_of_thread;
+  return worth < 2 ? 1 : static_cast<int>(std::min<double>(worth, available_threads()));
 }
 
 double wall_seconds() {

@@ -61,6 +61,9 @@ decltype(auto) with_real(DType compute, const Work& work) {
   return compute == DType::kFloat32 ? work(0.0F) : work(0.0);
 }
 
+// As many of the processors as can each have `least_of_thread` of the work, and at least one.
+int threads_worth(double work, double least_of_thread);
+
 // Seconds since any start.
 double wall_seconds();
 

@@ -6,10 +6,8 @@
 
 namespace narrowcast::kernels {
 
-inline constexpr int kCgPorts = 3;
-
 // Every rank calls this with its own elements. `slab` is their brick: rank 0 has the lowest layers
-// along z, and each rank has at least one. It uses kCgPorts ports from `port` on.
+// along z, and each rank has at least one. It uses three ports from `port` on.
 //
 // On cpu, x and the residuals have the bits that one rank would give. The arrays are on the host,
 // and another device does only AX. The stats, and the index in an error, are this rank's.

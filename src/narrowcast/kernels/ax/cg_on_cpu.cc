@@ -36,12 +36,7 @@ class HostPasses final : public CgPasses {
   }
 
   double survey() override {
-    try {
-      copy_values(problem_.f, array_of(p_));
-    } catch (Error& error) {
-      name_array(error, problem_.f);
-      throw;
-    }
+    naming(problem_.f, [&] { copy_values(problem_.f, array_of(p_)); });
     each_element([&](uint64_t e) { partial_[e] = mask(e); });
     largest_ = combined([](double a, double b) { return std::max(a, b); });
     return largest_;

@@ -56,13 +56,11 @@ CpuCode<double> cpu_code(double /*type*/) { return simd::chosen_code_for_ax().se
 
 void for_each_run(int n, uint64_t elements, int threads,
                   const std::function<void(uint64_t, uint64_t)>& work) {
-  constexpr uint64_t kLeastPointsOfThread = 1 << 15;
+  constexpr double kLeastPointsOfThread = 1 << 15;
   constexpr uint64_t kMostPointsOfRun = 1 << 22;  // an interrupt waits for a run's end
-  const uint64_t worth =
-      std::clamp<uint64_t>(elements * n * n * n / kLeastPointsOfThread, 1, available_threads());
-  const uint64_t workers = threads > 0 ? threads : worth;
-  const uint64_t rounds = divide_up(elements * n * n * n, workers * kMostPointsOfRun);
-  const uint64_t runs = std::min(elements, workers * rounds);
+  const uint64_t points = elements * n * n * n;
+  if (threads <= 0) threads = threads_worth(static_cast<double>(points), kLeastPointsOfThread);
+  const uint64_t runs = std::min(elements, threads * divide_up(points, threads * kMostPointsOfRun));
   parallel_for(runs, threads, [&](size_t run) {
     const cpu::FloatMode mode;
     work(elements * run / runs, elements * (run + 1) / runs);

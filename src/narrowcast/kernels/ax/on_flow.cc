@@ -267,7 +267,7 @@ Stats ax_on_flow(const AxProblem& problem, const Options& options) {
   }
   flow::Design design(board);
   for (Unit& unit : Unit::deal(design, chosen, problem.elements)) {
-    with_real(options.compute.value_or(DType::kFloat64), [&](auto real) {
+    with_real(*options.compute, [&](auto real) {
       design.own<AxUnit<decltype(real)>>(unit, problem, step, options.overflow);
     });
   }

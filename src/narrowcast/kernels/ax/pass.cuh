@@ -16,8 +16,8 @@ struct Steps {
 };
 
 // With this the pass moves x along the last direction p, turns p, and takes that for u. It adds
-// each copy's share of the mass term to w, whose copies then sum to K p, and leaves each block's w
-// . p.
+// each copy's share of the mass term to w, whose copies then sum to K p, and leaves each block's
+// sum(w p).
 template <class T>
 struct Search {
   Extents brick;

@@ -77,8 +77,7 @@ class Seams {
   Seam y_;
 };
 
-// In a fixed order, so that it repeats. The whole block calls this together, once; thread 0 gets
-// it.
+// In a fixed order, so that it repeats. The whole block calls this once, and thread 0 gets it.
 NARROWCAST_DEVICE double sum_over_block(double term) {
   __shared__ double warps[cuda::kWarpSize];
   const auto over_warp = [](double value) {

@@ -5,8 +5,7 @@
 #include <memory>
 #include <vector>
 
-#include "narrowcast/kernels/arrays.h"
-#include "narrowcast/pack/cuda/failure.h"
+#include "narrowcast/kernels/cuda/gpu.h"
 #include "narrowcast/pack/cuda/runtime.h"
 
 namespace narrowcast::kernels {
@@ -17,19 +16,19 @@ class Watch {
   cuda::Status status_of(const InputOrOutput& array) {
     const auto memory = cuda::allocate_device(sizeof(cuda::Failure));
     cuda::check(cudaMemsetAsync(memory.get(), 0, sizeof(cuda::Failure)), "clearing a status");
-    reports_.push_back({memory, [array](Error& error) { name_array(error, array); }});
+    reports_.push_back({memory, [array](const cuda::Failure& failure) {
+                          detail::throw_if_failed(failure, array);
+                        }});
     return {reinterpret_cast<cuda::Failure*>(memory.get()), 1};
   }
 
   // The GPU's seconds for the kernels that `queue` starts.
   static double time(const std::function<void()>& queue) {
-    const Event start = record();
+    const detail::Stopwatch stopwatch;
+    stopwatch.start();
     queue();
-    const Event stop = record();
-    float milliseconds = 0;
-    cuda::check(cudaEventSynchronize(stop.get()), "running a kernel");
-    cuda::check(cudaEventElapsedTime(&milliseconds, start.get(), stop.get()), "timing a kernel");
-    return milliseconds / 1e3;
+    stopwatch.stop();
+    return stopwatch.seconds();
   }
 
   // Waits for the GPU.
@@ -38,30 +37,15 @@ class Watch {
       cuda::Failure failure;
       cuda::copy_async(&failure, report.failure.get(), sizeof failure);
       cuda::synchronize();
-      try {
-        if (failure.call != 0) cuda::throw_error(failure.finding);
-      } catch (Error& error) {
-        report.name(error);
-        throw;
-      }
+      report.throw_if_failed(failure);
     }
   }
 
  private:
-  using Event = std::shared_ptr<CUevent_st>;
-
   struct Report {
     std::shared_ptr<std::byte[]> failure;
-    std::function<void(Error&)> name;
+    std::function<void(const cuda::Failure&)> throw_if_failed;
   };
-
-  static Event record() {
-    cudaEvent_t made = nullptr;
-    cuda::check(cudaEventCreate(&made), "making an event");
-    const Event event(made, cudaEventDestroy);
-    cuda::check(cudaEventRecord(made), "recording an event");
-    return event;
-  }
 
   std::vector<Report> reports_;
 };

@@ -7,6 +7,7 @@
 #include <array>
 #include <vector>
 
+#include "narrowcast/kernels/cuda/gpu.h"
 #include "narrowcast/pack/cuda/runtime.h"
 
 namespace narrowcast::kernels {
@@ -21,8 +22,7 @@ bool is_on_gpu(Bytes part, std::string_view name) {
   cudaPointerAttributes place;
   cuda::check(cudaPointerGetAttributes(&place, part.data()), "locating an array");
   if (place.type != cudaMemoryTypeDevice) return place.type == cudaMemoryTypeManaged;
-  int current = 0;
-  cuda::check(cudaGetDevice(&current), "asking for the current GPU");
+  const int current = detail::current_gpu();
   if (place.device == current) return true;
   throw Error(fmt::format("the array is on GPU {}, but GPU {} is current", place.device, current))
       .in_field(name);

@@ -31,13 +31,6 @@ void check_shapes(const Input& x, const Shape& y) {
       .in_field("x");
 }
 
-Output reshaped(const Output& array, const Shape& shape) {
-  const MutableBytes room(array.payload().data(), dense_bytes(shape.count(), array.format().width));
-  return Output(array.format(), shape, room)
-      .moved_to(array.payload(), array.first())
-      .named(array.name());
-}
-
 Stats fft_on_device(const detail::FftProblem& problem, const Options& options) try {
   if (options.device == Device::kFlow) return detail::fft_on_flow(problem, options);
   if (options.device == Device::kCpu) return detail::fft_on_cpu(problem, options);
@@ -77,7 +70,7 @@ Stats fft2(const Input& x, const Output& y, const FftKind& kind, const Options& 
     const Input stacked = input.reshaped({arrays, x.count() / arrays});
     stats = fft_on_device(
         {rows, columns, kind.is_inverse, scale_of(kind, points), staging.read(stacked.named("x")),
-         staging.write(reshaped(output, {arrays, y.count() / arrays}))},
+         staging.write(output.reshaped({arrays, y.count() / arrays}))},
         options);
   }
   stats.compute = *options.compute;

@@ -25,9 +25,9 @@ namespace narrowcast::simd::HWY_NAMESPACE::fft {
 // Threads take whole arrays if there are enough, and otherwise share each.
 template <class Real>
 void transform_arrays(const kernels::detail::FftProblem& problem, const kernels::Options& options) {
-  constexpr uint64_t kLeastValuesOfThread = 1 << 16;
-  const auto worth = static_cast<int>(
-      std::clamp<uint64_t>(problem.y.count() / kLeastValuesOfThread, 1, available_threads()));
+  constexpr double kLeastValuesOfThread = 1 << 16;
+  const int worth =
+      kernels::threads_worth(static_cast<double>(problem.y.count()), kLeastValuesOfThread);
   const int threads = options.threads > 0 ? std::min(options.threads, worth) : worth;
   const bool has_enough = problem.arrays() >= 4 * static_cast<uint64_t>(threads);
   const Strips<Real> strips(problem, options);

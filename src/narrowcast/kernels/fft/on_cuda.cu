@@ -6,6 +6,7 @@
 #include <tuple>
 #include <vector>
 
+#include "narrowcast/kernels/cuda/gpu.h"
 #include "narrowcast/kernels/fft/devices.h"
 #include "narrowcast/pack/cuda/codec.h"
 #include "narrowcast/pack/shared_library.h"
@@ -63,10 +64,8 @@ struct Tools {
 
 Tools& tools_for(const FftProblem& problem, cufftType type) {
   thread_local std::unique_ptr<Tools> kept;
-  int device = 0;
-  cuda::check(cudaGetDevice(&device), "looking for a GPU");
-  const decltype(Tools::purpose) purpose = {device, problem.rows, problem.columns, problem.arrays(),
-                                            type};
+  const decltype(Tools::purpose) purpose = {current_gpu(), problem.rows, problem.columns,
+                                            problem.arrays(), type};
   if (kept && kept->purpose == purpose) return *kept;
   kept.reset();  // its working memory goes first
   auto tools = std::make_unique<Tools>();

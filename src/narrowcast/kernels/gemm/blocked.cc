@@ -220,11 +220,10 @@ void multiply(const Product& product, const Options& options) {
   const TileCode code = tile_code(narrowest_operand(product));
   const uint64_t m = product.c.at.rows;
   const uint64_t n = product.c.at.columns;
-  const double worth = static_cast<double>(m * n * product.batches) *
-                       static_cast<double>(product.depth) / kLeastProductsOfThread;
-  int threads = options.threads;
-  if (threads <= 0)
-    threads = worth < 2 ? 1 : static_cast<int>(std::min<double>(worth, available_threads()));
+  const double products =
+      static_cast<double>(m * n * product.batches) * static_cast<double>(product.depth);
+  const int threads =
+      options.threads > 0 ? options.threads : threads_worth(products, kLeastProductsOfThread);
 
   // Each region unpacks its own operands, so regions are as few and as square as the threads allow.
   const uint64_t side = is_direct(product) ? kMostRegionSide : kMostBufferedSide;

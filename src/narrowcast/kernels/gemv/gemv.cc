@@ -99,12 +99,11 @@ static GemvShare fastest_way(const Gemv<Sum>& product) {
 
 template <class Sum>
 void gemv(const Gemv<Sum>& product, int threads) {
-  constexpr uint64_t kLeastValuesOfThread = 1 << 19;
+  constexpr double kLeastValuesOfThread = 1 << 19;
   const uint64_t count = product.y.size();
   if (product.matrix.count() == 0) return std::fill(product.y.begin(), product.y.end(), 0);
-  const auto worth = static_cast<int>(
-      std::clamp<uint64_t>(product.matrix.count() / kLeastValuesOfThread, 1, available_threads()));
-  if (threads == 0) threads = worth;
+  if (threads <= 0)
+    threads = threads_worth(static_cast<double>(product.matrix.count()), kLeastValuesOfThread);
   const uint64_t length = std::min(divide_up(count, kGemvStep * threads) * kGemvStep, kMostOfShare);
   const cpu::FloatMode callers_mode;
   const GemvShare share = fastest_way(product);

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "narrowcast/kernels/arrays.h"
+#include "narrowcast/kernels/run.h"
 
 namespace narrowcast::kernels::detail {
 

@@ -11,8 +11,7 @@ namespace narrowcast::kernels::detail {
 // Whether gemv_on_cuda() takes this row-major matrix.
 bool suits_gemv_on_cuda(const Input& matrix, uint64_t columns);
 
-// Queues y = matrix x on the default stream. All three are on the GPU, and x is aligned to 16
-// bytes.
+// Queues y = matrix x on the default stream. All are on the GPU, and x is aligned to 16 bytes.
 void gemv_on_cuda(const Input& matrix, uint64_t columns, const float* x, float* y, Update update);
 
 }  // namespace narrowcast::kernels::detail

@@ -22,14 +22,11 @@ void write_column(std::span<const Sum> values, const OutputMatrix& to, Overflow 
   const Output& array = to.values;
   cpu::WriteBehind writer(array.format(), array.payload().data(), dtype_of<Sum>(), overflow);
   const uint64_t run = to.at.row_stride == 1 ? cpu::kMostTileValues : 1;
-  try {
+  naming(array, [&] {
     for (uint64_t i = 0; i < values.size(); i += run)
       writer.write(array.first() + to.at.index(i, 0), std::min(run, values.size() - i), &values[i]);
     writer.flush();
-  } catch (Error& error) {
-    name_array(error, array);
-    throw;
-  }
+  });
 }
 
 template <class Sum>
@@ -37,12 +34,7 @@ void multiply(const VectorForm& form, Update update, const Options& options) {
   const cpu::FloatMode mode;
   const std::vector<Sum> x = read_column<Sum>(form.x.values, form.x.at);
   std::vector<Sum> y(form.y.at.rows);
-  try {
-    gemv<Sum>({form.matrix, form.is_transposed, x, y}, options.threads);
-  } catch (Error& error) {
-    name_array(error, form.matrix);
-    throw;
-  }
+  naming(form.matrix, [&] { gemv<Sum>({form.matrix, form.is_transposed, x, y}, options.threads); });
   if (product_sign(update) < 0) {
     for (Sum& value : y) value = -value;
   }

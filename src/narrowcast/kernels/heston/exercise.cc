@@ -87,7 +87,7 @@ std::vector<double> TrainingPaths::fit_rule() const {
   // The last date's rule stays zero, which takes whatever pays.
   std::vector<double> rule(size_t{job_.steps} * kRuleTerms);
   std::vector<double> cash(paths_);
-  std::vector<NormalEquations> parts((paths_ + kSlicePaths - 1) / kSlicePaths);
+  std::vector<NormalEquations> parts(divide_up(paths_, kSlicePaths));
   const double discount = std::exp(job_.log_discount);
   for (uint64_t date = job_.steps - 1; date > 0; --date) {
     // One pass applies this date's rule, and sums for that of the date before.

@@ -21,9 +21,7 @@ constexpr double kBump = 0.01;  // of a spot, a volatility or the maturity
 constexpr double kLeastVolatilityBump = 0.001;
 constexpr double kRateBump = 0.001;
 
-uint64_t whole_blocks(uint64_t paths) {
-  return (paths + kBlockPaths - 1) / kBlockPaths * kBlockPaths;
-}
+uint64_t whole_blocks(uint64_t paths) { return divide_up(paths, kBlockPaths) * kBlockPaths; }
 
 // An estimate is the mean over paths of a weighted sum of a path's rows.
 struct Term {
@@ -231,7 +229,7 @@ std::vector<Moments> sample(const HestonProblem& problem, const Scenarios& scena
   stream.use = [&](uint64_t first, uint64_t count, const double* values) {
     check_interrupt();
     const uint64_t blocks = count / kBlockPaths;
-    parallel_for((blocks + kBlocksOfTask - 1) / kBlocksOfTask, options.threads, [&](size_t task) {
+    parallel_for(divide_up(blocks, kBlocksOfTask), options.threads, [&](size_t task) {
       const cpu::FloatMode mode;
       for (uint64_t b = task * kBlocksOfTask; b < std::min(blocks, (task + 1) * kBlocksOfTask);
            ++b) {

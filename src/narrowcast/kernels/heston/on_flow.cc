@@ -58,7 +58,7 @@ Stats stream_on_flow(const PathStream& stream, const Options& options) {
   const FlowOptions& chosen = options.flow;
   const bool is_serial = !chosen.design.empty() && find_design(chosen.design, kDesigns) == 1;
   flow::Design design(board_of(chosen, "u280"));
-  const uint64_t batches = (stream.paths + stream.batch - 1) / stream.batch;
+  const uint64_t batches = divide_up(stream.paths, stream.batch);
   const std::vector<Unit> units = Unit::deal(design, chosen, batches);
   std::vector<Buffers*> buffers;
   for (const Unit& unit : units) {

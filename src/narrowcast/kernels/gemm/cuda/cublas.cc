@@ -7,6 +7,7 @@
 #include <map>
 #include <mutex>
 
+#include "narrowcast/kernels/cuda/gpu.h"
 #include "narrowcast/pack/cuda/runtime.h"
 #include "narrowcast/pack/shared_library.h"
 
@@ -35,8 +36,7 @@ void check(cublasStatus_t status, std::string_view operation) {
 cublasHandle_t handle() {
   static std::mutex mutex;
   static std::map<int, cublasHandle_t> handles;
-  int gpu = 0;
-  cuda::check(cudaGetDevice(&gpu), "asking for the current GPU");
+  const int gpu = current_gpu();
   const std::scoped_lock lock(mutex);
   if (!handles.contains(gpu)) {
     cublasHandle_t made = nullptr;

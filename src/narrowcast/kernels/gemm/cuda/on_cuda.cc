@@ -1,5 +1,4 @@
-// GEMM and convolution on the GPU: cuBLAS, on operands that are plain or unpacked a panel at a
-// time.
+// GEMM and convolution on the GPU: cuBLAS, on plain operands or on a panel at a time.
 #include <cuda_runtime_api.h>
 
 #include <algorithm>
@@ -89,11 +88,8 @@ class Multiplier {
   }
 
   // Waits, and throws the Error of a result that did not fit.
-  void finish(const Output& result) try {
-    codec_ ? codec_->check() : cuda::synchronize();
-  } catch (Error& error) {
-    name_array(error, result);
-    throw;
+  void finish(const Output& result) {
+    naming(result, [&] { codec_ ? codec_->check() : cuda::synchronize(); });
   }
 
  private:
