@@ -3,6 +3,7 @@
 #include "kernels/support.h"
 #include "narrowcast/channel/threads/threads.h"
 #include "narrowcast/kernels/advect/advect.h"
+#include "narrowcast/kernels/advect/stencil.h"
 #include "narrowcast/kernels/tti/tti.h"
 
 namespace narrowcast::kernels {
@@ -88,6 +89,29 @@ TEST(Across, TtiHasTheBitsOfOneRank) {
       false);
 }
 
+// A step within a halo, whose medium is zeros, would give 2 * 0.9 - 0.7.
+TEST(Across, TtiComputesNothingInTheHalo) {
+  Doubles levels(4 * kCells), medium(6 * kCells);
+  for (const uint64_t field : {0, 1}) {
+    const uint64_t cell = field * kCells + 10 * kY * kZ + 7;  // in the last plane of rank 0
+    levels[cell] = 0.7;
+    levels[2 * kCells + cell] = 0.9;
+  }
+  std::fill_n(medium.begin(), kCells, 2000);
+  const Array state = array_of(levels, {4, kX, kY, kZ}, "ap_fixed<13,1>");
+  on_each_device([&](const Options& options) {
+    const Array expected(state.as_input(), state.format()), found(state.format(), state.shape());
+    tti(expected, medium_of(medium).as_input(), kSpacing, 1e-3, 1, options);
+    run_on_threads(2, [&](Communicator world) {
+      const Slab slab(world, kX, kTtiHalo);
+      const Array mine = cut(slab, state);
+      tti(slab, mine, cut(slab, medium_of(medium)).as_input(), kSpacing, 1e-3, 1, options);
+      gather(slab, mine, found);
+    });
+    EXPECT_TRUE(found.packed() == expected.packed());
+  });
+}
+
 TEST(Across, AdvectionHasTheBitsOfOneRank) {
   const Doubles values = random_values(4 * kZ, 0, 0.2);
   const Input coefficients(values, {4, kZ});
@@ -113,6 +137,30 @@ TEST(Across, AdvectionHasTheBitsOfOneRank) {
         }
       },
       false);
+}
+
+TEST(Across, ASweepOfSomePlanesLeavesTheOthersAlone) {
+  constexpr uint64_t kPlane = 20 * 24;
+  const Shape shape = {9, 20, 24};
+  const Array field = array_of(random_values(shape.count(), -1, 1), shape, "float32");
+  const ScalarAdvection stencil = {{.quarter_x = 0.1, .quarter_y = 0.2}};
+  const auto swept = [&](std::optional<Planes> only, const Options& options) {
+    const Array result = array_of(Doubles(shape.count(), 7), shape, "float32");
+    sweep(stencil,
+          {std::vector(4, field.as_input()), {}, {result}, std::vector(4, Doubles(24, 0.3)), only},
+          options);
+    return values_of(result);
+  };
+  const Doubles all = swept({}, {});
+  on_each_device([&](const Options& options) {
+    for (const Planes only : {Planes{0, 1}, Planes{3, 4}, Planes{5, 4}, Planes{9, 0}}) {
+      Doubles expected(all.size(), 7);
+      std::copy_n(all.begin() + only.first * kPlane, only.count * kPlane,
+                  expected.begin() + only.first * kPlane);
+      EXPECT_TRUE(swept(only, options) == expected) << only.first;
+    }
+  });
+  EXPECT_THAT(error_from([&] { swept(Planes{5, 5}, {}); }), HasSubstr("cannot sweep 5 planes"));
 }
 
 TEST(Across, PlanesOfAnySizeTravelAtTheirStoredWidth) {

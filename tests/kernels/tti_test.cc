@@ -137,6 +137,21 @@ TEST(Tti, SwappingTheTimeLevelsRetracesTheSteps) {
   });
 }
 
+TEST(Tti, ARunThatIsEndedKeepsTheStepsSoFar) {
+  const Problem problem(5, 6, 7);
+  on_each_device([&](const Options& options) {
+    for (const int steps : {1, 2}) {
+      const Array state = array_of(problem.state, problem.shape(4));
+      Options ending = options;
+      ending.on_step = [left = steps]() mutable {
+        if (--left == 0) throw Error("enough");
+      };
+      EXPECT_THROW(tti(state, {problem.medium, problem.shape(6)}, kSpacing, kDt, 9, ending), Error);
+      EXPECT_TRUE(values_of(state) == problem.after(steps, options)) << steps;
+    }
+  });
+}
+
 // For P = Q = (m . x)^2, the operator is 2 along the axis and 2 (1 + 2 epsilon) across it.
 TEST(Tti, TheFastWaveHasItsTwoSpeeds) {
   constexpr double kTheta = 0.7, kPhi = 2.1;

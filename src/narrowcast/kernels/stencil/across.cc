@@ -113,16 +113,15 @@ void Slab::check(const Input& field, uint64_t radius) const {
 void Slab::exchange(std::span<const Output> fields, Device device) const {
   const int rank = world_.rank();
   const int port = port_ + kHaloPort;
-  const uint64_t first = owned().first - held().first;
-  const uint64_t end = first + owned().count;
+  const Planes own = owned_within();
   for (const Output& field : fields) {
     check(field.as_input(), halo_);
     const auto send = [&](int peer) {
-      const Codes edge(field.rows(peer < rank ? first : end - halo_, halo_), device);
+      const Codes edge(field.rows(peer < rank ? own.first : own.end() - halo_, halo_), device);
       send_codes(world_, edge.here().as_input(), peer, port);
     };
     const auto receive = [&](int peer) {
-      Codes halo(field.rows(peer < rank ? 0 : end, halo_), device);
+      Codes halo(field.rows(peer < rank ? 0 : own.end(), halo_), device);
       receive_codes(world_, halo.here(), peer, port);
       halo.write_back();
     };
@@ -139,7 +138,7 @@ void Slab::exchange(std::span<const Output> fields, Device device) const {
 
 void Slab::gather(const Input& field, const Output& whole) const {
   check(field, halo_);
-  const Input own = field.rows(owned().first - held().first, owned().count);
+  const Input own = field.rows(owned_within().first, owned().count);
   if (world_.rank() != 0) return send_codes(world_, own, 0, port_ + kGatherPort);
   if (whole.format() != field.format()) throw Error("the whole array must have its slabs' type");
   copy_values(own, whole.rows(0, owned().count), Overflow::kNative);

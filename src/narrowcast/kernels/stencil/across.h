@@ -5,15 +5,9 @@
 
 #include "narrowcast/channel/communicator.h"
 #include "narrowcast/kernels/run.h"
+#include "narrowcast/kernels/stencil/stencil.h"
 
 namespace narrowcast::kernels {
-
-struct Planes {
-  uint64_t first = 0;
-  uint64_t count = 0;
-
-  uint64_t end() const { return first + count; }
-};
 
 // All ranks make the calls that communicate together. Those use the ports from `port` to
 // `port` + 2.
@@ -29,6 +23,8 @@ class Slab {
   // Of the whole grid: the planes whose results are this rank's, and those that its arrays have.
   Planes owned() const { return owned_by(world_.rank()); }
   Planes held() const;
+  // The owned planes, counted from the first held one.
+  Planes owned_within() const { return {owned().first - held().first, owned().count}; }
 
   // Throws Error unless `field` has the held planes as its first axis, and the halo is `radius`.
   void check(const Input& field, uint64_t radius) const;

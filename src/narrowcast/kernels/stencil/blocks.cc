@@ -40,7 +40,8 @@ void cut(const Block& box, int64_t along_x, int64_t along_y, int64_t length,
 
 }  // namespace
 
-Blocks::Blocks(const Grid& grid, const Needs& needs, int threads) : needs_(needs) {
+Blocks::Blocks(const Grid& grid, const Needs& needs, int threads)
+    : needs_(needs), swept_(grid.swept()) {
   const Xyz extents = grid.extents();
   threads_ = static_cast<int>(std::clamp<int64_t>(cells_in(extents) / kLeastCellsPerThread, 1,
                                                   threads > 0 ? threads : available_threads()));
@@ -74,9 +75,11 @@ int64_t Blocks::rows_within(int64_t bytes, int64_t length) const {
 }
 
 // Each thread gets as many blocks. A cut along X costs a halo of planes, so it comes second.
-void Blocks::add(const Block& box, int64_t rows, int64_t length) {
+void Blocks::add(Block box, int64_t rows, int64_t length) {
+  box.first.x = std::max(box.first.x, static_cast<int64_t>(swept_.first));
+  box.end.x = std::min(box.end.x, static_cast<int64_t>(swept_.end()));
   const Xyz size = size_of(box);
-  if (cells_in(size) == 0) return;
+  if (cells_in(size) <= 0) return;
   const int64_t threads = std::clamp<int64_t>(cells_in(size) / kLeastCellsPerThread, 1, threads_);
   const int64_t along_z = parts(size.z, length);
   int64_t along_y = parts(size.y, rows);

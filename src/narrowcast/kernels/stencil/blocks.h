@@ -35,9 +35,10 @@ class Blocks {
 
  private:
   int64_t rows_within(int64_t bytes, int64_t length) const;
-  void add(const Block& box, int64_t rows, int64_t length);
+  void add(Block box, int64_t rows, int64_t length);
 
   Needs needs_;
+  Planes swept_;
   int threads_;
   int64_t length_;  // of a window's rows
   int64_t most_rows_;

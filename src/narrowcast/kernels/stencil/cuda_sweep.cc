@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <map>
 
+#include "narrowcast/kernels/cuda/gpu.h"
 #include "narrowcast/pack/cuda/failure.h"
 #include "narrowcast/pack/cuda/runtime.h"
 
@@ -19,20 +20,6 @@ struct Outcome {
   cuda::Failure failure;
   int saw_non_finite = 0;
 };
-
-using Event = std::unique_ptr<CUevent_st, decltype(&cudaEventDestroy)>;
-
-Event new_event() {
-  cudaEvent_t event = nullptr;
-  cuda::check(cudaEventCreate(&event), "making an event");
-  return {event, cudaEventDestroy};
-}
-
-int current_gpu() {
-  int gpu = 0;
-  cuda::check(cudaGetDevice(&gpu), "asking for the current GPU");
-  return gpu;
-}
 
 int attribute(cudaDeviceAttr which) {
   int value = 0;
@@ -79,12 +66,13 @@ void shape_tiles(Tiling& tiling, const WindowNeeds& needs, int most_bytes) {
 // Shallow blocks load their first planes in vain, and deep ones leave the last wave half empty.
 int best_depth(const Tiling& tiling, int radius, int resident_blocks) {
   const int64_t tiles = int64_t{tiling.tiles_y} * tiling.tiles_z;
+  const int planes = tiling.end_x - tiling.first_x;
   const auto cost = [&](int depth) {
-    return divide_up(tiles * parts_of(tiling.x, depth), resident_blocks) * (depth + radius + 2);
+    return divide_up(tiles * parts_of(planes, depth), resident_blocks) * (depth + radius + 2);
   };
-  int best = tiling.x;
-  for (int parts = 2; parts <= std::min(tiling.x, resident_blocks); ++parts) {
-    if (const int depth = parts_of(tiling.x, parts); cost(depth) < cost(best)) best = depth;
+  int best = planes;
+  for (int parts = 2; parts <= std::min(planes, resident_blocks); ++parts) {
+    if (const int depth = parts_of(planes, parts); cost(depth) < cost(best)) best = depth;
   }
   return best;
 }
@@ -124,8 +112,7 @@ struct CudaSweep::Workspace {
   std::shared_ptr<std::byte[]> readback = cuda::allocate_pinned(sizeof(Outcome));
   std::shared_ptr<std::byte[]> profiles;
   size_t profile_room = 0;
-  Event start = new_event();
-  Event stop = new_event();
+  Stopwatch stopwatch;
   int processors = attribute(cudaDevAttrMultiProcessorCount);
   int most_shared_bytes = attribute(cudaDevAttrMaxSharedMemoryPerBlockOptin);
 };
@@ -134,7 +121,11 @@ CudaSweep::CudaSweep(const Grid& grid, const void* kernel, const WindowNeeds& ne
     : grid_(grid), kernel_(kernel), workspace_(Workspace::current()) {
   const auto [x, y, z] = grid.extents();
   if (std::max({x, y, z}) > kLongestAxis) throw Error("on cuda, an axis has at most 2^30 cells");
-  tiling_ = {.x = static_cast<int>(x), .y = static_cast<int>(y), .z = static_cast<int>(z)};
+  tiling_ = {.x = static_cast<int>(x),
+             .y = static_cast<int>(y),
+             .z = static_cast<int>(z),
+             .first_x = static_cast<int>(grid.swept().first),
+             .end_x = static_cast<int>(grid.swept().end())};
   tiling_.is_aligned =
       z % needs.granule == 0 && std::ranges::all_of(arrays_of(grid), [](const Input& array) {
         return reinterpret_cast<uintptr_t>(array.payload().data()) % 16 == 0;
@@ -164,27 +155,20 @@ cuda::Status CudaSweep::status(size_t array) const {
 }
 
 Sweep CudaSweep::run(const void* job) const {
-  const unsigned blocks = tiling_.tiles_z * tiling_.tiles_y * parts_of(tiling_.x, tiling_.depth);
+  const unsigned blocks =
+      tiling_.tiles_z * tiling_.tiles_y * parts_of(tiling_.end_x - tiling_.first_x, tiling_.depth);
   void* arguments[] = {const_cast<void*>(job)};
-  cuda::check(cudaEventRecord(workspace_.start.get()), "timing a stencil");
+  workspace_.stopwatch.start();
   cuda::check(cudaLaunchKernel(kernel_, blocks, threads_, arguments, shared_bytes_, nullptr),
               "starting a stencil");
-  cuda::check(cudaEventRecord(workspace_.stop.get()), "timing a stencil");
+  workspace_.stopwatch.stop();
   cuda::copy_async(workspace_.readback.get(), workspace_.outcome(), sizeof(Outcome));
   cuda::synchronize();
 
   const auto& [failure, saw_non_finite] = *reinterpret_cast<Outcome*>(workspace_.readback.get());
   if (failure.call != 0 || saw_non_finite != 0) workspace_.clear();
-  try {
-    if (failure.call != 0) cuda::throw_error(failure.finding);
-  } catch (Error& error) {
-    name_array(error, arrays_of(grid_)[failure.call - 1]);
-    throw;
-  }
-  float milliseconds = 0;
-  cuda::check(cudaEventElapsedTime(&milliseconds, workspace_.start.get(), workspace_.stop.get()),
-              "timing a stencil");
-  return {.stats = {.seconds = milliseconds / 1e3}, .is_finite = saw_non_finite == 0};
+  if (failure.call != 0) throw_if_failed(failure, arrays_of(grid_)[failure.call - 1]);
+  return {.stats = {.seconds = workspace_.stopwatch.seconds()}, .is_finite = saw_non_finite == 0};
 }
 
 }  // namespace narrowcast::kernels::detail

@@ -22,7 +22,8 @@ struct WindowNeeds {
 
 // A thread block takes a tile of rows by width cells through `depth` planes.
 struct Tiling {
-  int x, y, z;  // the grid's extents
+  int x, y, z;         // the grid's extents
+  int first_x, end_x;  // the planes that are swept
   int depth, rows, width;
   int tiles_y, tiles_z;
   int pitch;        // cells of a row and its pads

@@ -60,9 +60,11 @@ flow::Cycle interval_on_engines(const StencilWiring& wiring, const Unit& unit, D
 
 // A unit's planes with their halo, and its chunks, whose places count from the slab's start.
 struct Slab {
-  Slab(const Unit& unit, const StencilWiring& wiring, Xyz grid, int lanes, uint64_t real_bytes) {
+  Slab(const Unit& unit, const StencilWiring& wiring, const Grid& arrays, int lanes,
+       uint64_t real_bytes) {
+    const Xyz grid = arrays.extents();
     const Xyz radius = wiring.slots.radius;
-    const auto own_first = static_cast<int64_t>(unit.share().first);
+    const auto own_first = static_cast<int64_t>(arrays.swept().first + unit.share().first);
     const auto own_planes = static_cast<int64_t>(unit.share().count);
     first = std::max<int64_t>(own_first - radius.x, 0);
     const int64_t planes = std::min(own_first + own_planes + radius.x, grid.x) - first;
@@ -104,7 +106,7 @@ class StencilUnit {
       : wiring_(wiring),
         logic_(logic),
         grid_(grid),
-        slab_(unit, wiring, grid.extents(), kLanes, sizeof(Real)),
+        slab_(unit, wiring, grid, kLanes, sizeof(Real)),
         overflow_(overflow),
         interval_(interval),
         is_finite_(is_finite) {
@@ -293,7 +295,7 @@ Sweep sweep_design(const StencilWiring& wiring, const CellLogic<Real>& logic, co
       find_design(chosen.design.empty() ? wiring.defaults.design : chosen.design, kDesigns);
   flow::Design design(board_of(chosen, kind == kEngines ? "vck5000" : wiring.defaults.board));
   Sweep swept;
-  for (Unit& unit : Unit::deal(design, chosen, grid.extents().x)) {
+  for (Unit& unit : Unit::deal(design, chosen, grid.swept().count)) {
     const flow::Cycle interval =
         kind == kEngines ? interval_on_engines(wiring, unit, dtype_of<Real>()) : 1;
     if (kind == kParallel) {

@@ -112,7 +112,7 @@ namespace narrowcast::kernels {
 
 template <class S>
 Sweep sweep_on_flow(const S& stencil, const Grid& grid, const Options& options) {
-  return with_real(options.compute.value_or(DType::kFloat64), [&](auto real) {
+  return with_real(*options.compute, [&](auto real) {
     return detail::sweep_design(one_lane::wiring_of(stencil),
                                 one_lane::logic_of<decltype(real)>(stencil), grid, options);
   });

@@ -43,6 +43,11 @@ DType check_grid(const Grid& grid, const Counts& counts, const Options& options)
     throw Error(fmt::format("the shape is {}, but must have three axes", to_string(shape)))
         .in_field(grid.fields[0].name());
   }
+  if (const Planes swept = grid.swept();
+      swept.first > shape[0] || swept.count > shape[0] - swept.first) {
+    throw Error(fmt::format("cannot sweep {} planes from number {} in a grid of {}", swept.count,
+                            swept.first, shape[0]));
+  }
   std::vector<Input> inputs = inputs_of(grid);
   for (const Input& input : inputs) check_shape(input, shape);
   for (const Output& output : grid.outputs) check_shape(output.as_input(), shape);
@@ -65,14 +70,18 @@ Grid stage(const Grid& grid, Staging& staging) {
   Grid there = grid;
   for (Input& field : there.fields) field = staging.read(field);
   for (Input& input : there.pointwise) input = staging.read(input);
-  for (Output& output : there.outputs) output = staging.write(output);
+  for (Output& output : there.outputs)
+    output = grid.only ? staging.update(output) : staging.write(output);
   return there;
 }
 
 void count_work(const Grid& grid, int flops, Stats& stats) {
-  stats.points = static_cast<double>(cells_in(grid.extents()));
+  const auto [x, y, z] = grid.extents();
+  const auto planes = static_cast<double>(grid.swept().count);
+  stats.points = planes * static_cast<double>(y * z);
   stats.flops = stats.points * flops;
   stats.least_bytes = stored_bytes(inputs_of(grid), grid.outputs);
+  if (grid.only && x != 0) stats.least_bytes *= planes / static_cast<double>(x);
 }
 
 }  // namespace detail

@@ -57,14 +57,24 @@ struct Stencil {
   NARROWCAST_HD static constexpr Margins margins(int /*output*/) { return {}; }
 };
 
+// A range of the first axis.
+struct Planes {
+  uint64_t first = 0;
+  uint64_t count = 0;
+
+  uint64_t end() const { return first + count; }
+};
+
 // All have one shape, [x][y][z]. An output may be the very same array as a pointwise input.
 struct Grid {
   std::vector<Input> fields;
   std::vector<Input> pointwise;
   std::vector<Output> outputs;
   std::vector<std::vector<double>> profiles;
+  std::optional<Planes> only;  // the other planes are just read, as a rank's halo is
 
   Xyz extents() const;
+  Planes swept() const { return only.value_or(Planes{0, fields[0].shape()[0]}); }
 };
 
 struct Sweep {
@@ -95,15 +105,15 @@ void count_work(const Grid& grid, int flops, Stats& stats);
 
 }  // namespace detail
 
-// Writes every cell of the outputs. Throws Error for arrays that do not suit, or a result that its
-// array cannot hold; the outputs are then partly written.
+// Writes every cell of the swept planes. Throws Error for arrays that do not suit, or a result that
+// its array cannot hold; the outputs are then partly written.
 template <class S>
 Sweep sweep(const S& stencil, const Grid& arrays, Options options = {}) {
   options.compute =
       detail::check_grid(arrays, {S::kFields, S::kPointwise, S::kOutputs, S::kProfiles}, options);
   Staging staging(options);
   Sweep result;
-  if (cells_in(arrays.extents()) != 0) {
+  if (cells_in(arrays.extents()) != 0 && arrays.swept().count != 0) {
     const Grid grid = detail::stage(arrays, staging);
     const double start = wall_seconds();
     if (options.device == Device::kFlow) result = sweep_on_flow(stencil, grid, options);

@@ -120,6 +120,7 @@ class SlidingWindow {
     int64_t z;
   };
 
+  // As kernels::naming(), which cannot inline a lambda of this target.
   template <class Array, class Work>
   static HWY_INLINE auto naming(const Array& array, const Work& work) {
     try {

@@ -70,8 +70,8 @@ class SlidingWindow {
         derived_((plane(kSlots) + 15) / 16 * 16),
         z0_(blockIdx.x % tiling_.tiles_z * tiling_.width),
         y0_(blockIdx.x / tiling_.tiles_z % tiling_.tiles_y * tiling_.rows),
-        x0_(blockIdx.x / tiling_.tiles_z / tiling_.tiles_y * tiling_.depth),
-        x_end_(min(x0_ + tiling_.depth, tiling_.x)),
+        x0_(tiling_.first_x + blockIdx.x / tiling_.tiles_z / tiling_.tiles_y * tiling_.depth),
+        x_end_(min(x0_ + tiling_.depth, tiling_.end_x)),
         first_y_(max(y0_ - kRy, 0)),
         first_z_(max(z0_ - z_halo(), 0)),
         row_pieces_(

@@ -96,8 +96,13 @@ Stats take_steps(const Slab* slab, const Output& given_state, const Input& given
       .courant_x = dt / spacing[0], .courant_y = dt / spacing[1], .courant_z = dt / spacing[2]};
   Stats stats = {.compute = compute_type(options, {&medium, 1}, {&state, 1})};
   for (int i = 0; slab && i < 4; ++i) slab->exchange({{state.part(i, "state")}}, options.device);
+  const auto hand_back = [&](int64_t taken) {
+    if (taken % 2 != 0) swap_halves(state, options);
+    staging.finish(stats);
+  };
   for (int64_t step = 0; step < steps; ++step) {
-    const Grid grid = grid_of_step(state, medium, step);
+    Grid grid = grid_of_step(state, medium, step);
+    if (slab) grid.only = slab->owned_within();
     const Sweep swept = sweep(stencil, grid, options);
     const double start = wall_seconds();
     if (least(swept.is_finite ? 1 : 0) == 0) {
@@ -109,11 +114,15 @@ Stats take_steps(const Slab* slab, const Output& given_state, const Input& given
     stats += swept.stats;
     if (slab) slab->exchange(grid.outputs, options.device);
     if (slab && options.device != Device::kFlow) stats.seconds += wall_seconds() - start;
-    check_interrupt();
-    if (options.on_step) options.on_step();
+    try {
+      check_interrupt();
+      if (options.on_step) options.on_step();
+    } catch (...) {
+      hand_back(step + 1);
+      throw;
+    }
   }
-  if (steps % 2 != 0) swap_halves(state, options);
-  staging.finish(stats);
+  hand_back(steps);
   return stats;
 }
 
@@ -135,7 +144,7 @@ Stats tti(const Slab& slab, const Output& state, const Input& medium, const Spac
   check_medium(medium.named("medium"), spacing);
   slab.check(medium.part(0, "medium"), kTtiHalo);
   try {
-    return slab.own_share(take_steps(&slab, state, medium, spacing, dt, steps, options));
+    return take_steps(&slab, state, medium, spacing, dt, steps, options);
   } catch (Error& error) {
     slab.place(error, medium.part(0, "medium"));
     throw;

@@ -18,7 +18,7 @@ using Spacing = std::array<double, 3>;
 // are zero.
 //
 // Throws Error, with `state` untouched, if dt is past largest_tti_step(); and, with `state` lost,
-// as soon as a field is no longer finite.
+// as soon as a field is no longer finite. If options.on_step throws, `state` has the steps so far.
 Stats tti(const Output& state, const Input& medium, const Spacing& spacing, double dt,
           int64_t steps, const Options& options = {});
 
