@@ -19,13 +19,19 @@
 namespace narrowcast::python {
 namespace {
 
-OutputArray room_for(const Field& field, const Shape& shape, nb::handle out, Bytes source = {}) {
+// The sender chooses the type of such a field's scales, and so the dtype that loses nothing.
+bool has_senders_scales(const Field& field) {
+  return field.format.is_scaled() && !field.format.is_mx();
+}
+
+OutputArray room_for(const Field& field, const Format& stored, const Shape& shape, nb::handle out,
+                     Bytes source = {}) {
   if (out.is_valid()) {
     OutputArray room(out, shape);
     check_apart(source, {room.ref().bytes_at(0), room.ref().bytes_at(shape.count())});
     return room;
   }
-  if (field.type != FieldType::kBool) return {natural_dtype(field.format), shape};
+  if (field.type != FieldType::kBool) return {natural_dtype(stored), shape};
   return {io::ItemType{DType::kUint8, io::ItemType::Kind::kBool}, shape};
 }
 
@@ -194,10 +200,10 @@ class DictMaker {
     const Field& field = array.field();
     const Shape shape = array.shape();
     const nb::object out = take_out(field);
-    OutputArray room =
-        detail::in_field(field, [&] { return room_for(field, shape, out, options_.source); });
+    OutputArray room = detail::in_field(
+        field, [&] { return room_for(field, field.format, shape, out, options_.source); });
     if (room.type().narrow) {
-      OutputArray wide = room_for(field, shape, {});
+      OutputArray wide = room_for(field, field.format, shape, {});
       array.unpack(wide.ref(), options_.unpack);
       const PackedView values = link::as_packed({wide.ref().data, wide.ref().dtype, shape});
       return detail::in_field(field, [&] { return unpack_into(values, room, options_.unpack); });
@@ -256,7 +262,9 @@ nb::object value_of(const Field& field, const PackedArray& array, const DictOpti
                           : unpack_records(*field.message, array, out, options.unpack);
     }
     if (field.is_array() && stays_packed) return nb::cast(Packed(array));
-    OutputArray room = room_for(field, array.shape(), out, options.source);
+    const Format& stored =
+        has_senders_scales(field) && array.format().is_scaled() ? array.format() : field.format;
+    OutputArray room = room_for(field, stored, array.shape(), out, options.source);
     const size_t size = array.payload().size();
     if (field.is_array() || out.is_valid() || size != array.count() * room.type().size()) {
       return unpack_into(array, room, options.unpack);
@@ -289,7 +297,8 @@ nb::dict decode_dict(LoadedSchema& schema, const Layout& layout, nb::handle buff
   const DecodeOptions sharing = {is_immutable || !options.packed ? memory.owner : nullptr};
 
   const auto stays_in_place = [&](const Field& field) {
-    return field.is_array() ? !options.packed : field.is_repeated() && can_stay_in_place(field);
+    return field.is_array() ? !options.packed && !has_senders_scales(field)
+                            : field.is_repeated() && can_stay_in_place(field);
   };
   std::vector<FoundArray> found;
   found.reserve(std::ranges::count_if(layout.fields, stays_in_place));

@@ -271,3 +271,18 @@ def test_schemas_import_pickle_and_report_faults(tmp_path):
     schema = pickle.loads(pickle.dumps(nc.load_schema(whole, include=[tmp_path / "lib"])))
     assert (schema.messages, schema.fields("Whole")) == (["Whole"], {"part": "Part"})
     assert schema.encode("Whole", {"part": {"v": -1}}) == b"\x0a\x02\x08\x01"
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_a_scaled_field_keeps_the_precision_that_it_was_sent_with(dtype):
+    schema = nc.parse_schema("""syntax = "proto3";
+        message M { repeated uint16 v = 1 [scale = ARRAY, offset = true]; M inner = 2; }""")
+    pressures = (101325 + np.random.default_rng(0).uniform(-50, 50, 500)).astype(dtype)
+    fields = {"v": pressures, "inner": {"v": pressures}}
+    decoded = schema.decode("M", schema.encode("M", fields))
+    with nc.Device() as device:
+        echo = nc.Accelerator(schema, "M", "M", cpu=lambda chunk: {"v": chunk["v"]})
+        returned = device.run(echo, fields)["v"]
+    for found in (decoded["v"], decoded["inner"]["v"], returned):
+        assert found.dtype == dtype
+        assert np.abs(found - pressures).max() <= 100 / 65535 + np.spacing(pressures[0])
