@@ -17,6 +17,7 @@ def operand(source: object, is_transposed: bool) -> Operand:
     """A view with gaps or turned axes becomes the run of memory that it spans, with no copy."""
     if not (
         isinstance(source, np.ndarray)
+        and not hasattr(source, "mask")
         and source.ndim == 2
         and not source.flags.c_contiguous
         and source.flags.aligned

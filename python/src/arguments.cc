@@ -40,9 +40,10 @@ uint64_t count_of(nb::handle number, const char* name, uint64_t least, uint64_t 
   if (PyBool_Check(number.ptr()) || !PyIndex_Check(number.ptr())) {
     refuse_type(number, name, "an int");
   }
-  const Py_ssize_t value = PyNumber_AsSsize_t(number.ptr(), nullptr);
-  if (value == -1 && PyErr_Occurred()) throw nb::python_error();
-  if (value < 0 || static_cast<uint64_t>(value) < least || static_cast<uint64_t>(value) > most) {
+  const nb::object whole = nb::steal(PyNumber_Index(number.ptr()));
+  if (!whole.is_valid()) throw nb::python_error();
+  uint64_t value = 0;
+  if (!nb::try_cast(whole, value) || value < least || value > most) {
     throw Error(fmt::format("{} must be from {} to {}, not {}", name, least, most,
                             nb::str(number).c_str()));
   }
@@ -63,6 +64,12 @@ Format format_from(nb::handle type, nb::handle scale, bool offset) {
   if (name == "array") return format.scaled(Scale::kArray, 0, offset);
   if (name == "row") return format.scaled(Scale::kRow, 0, offset);
   throw Error(fmt::format("scale must be 'array', 'row' or a block's length, not '{}'", name));
+}
+
+nb::object scale_of(const Format& format) {
+  if (!format.is_scaled() || format.is_mx()) return nb::none();
+  if (format.scale == Scale::kBlock) return nb::int_(format.block);
+  return nb::str(format.scale == Scale::kRow ? "row" : "array");
 }
 
 std::optional<Overflow> overflow_from(nb::handle name) {

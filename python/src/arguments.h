@@ -17,6 +17,8 @@ uint64_t count_of(nb::handle number, const char* name, uint64_t least, uint64_t 
 
 // `scale` is "array", "row" or the length of a block. An offset alone asks for a scale per array.
 Format format_from(nb::handle type, nb::handle scale = nb::none(), bool offset = false);
+// The `scale` that gives this format.
+nb::object scale_of(const Format& format);
 std::optional<Overflow> overflow_from(nb::handle name);
 std::optional<Encoding> encoding_from(nb::handle name);
 int threads_from(nb::handle threads);  // 0 for None

@@ -1,5 +1,6 @@
 // nc.pack, and the other ways to make a PackedArray.
 #include "narrowcast/pack/pack.h"
+#include "narrowcast/pack/strided.h"
 
 #include <fmt/format.h>
 #include <nanobind/stl/string_view.h>
@@ -128,12 +129,10 @@ uint64_t packed_size(nb::handle type, nb::handle shape, nb::handle encoding, nb:
   const Shape values = source.values_shape(shape_from(shape));
   const BareLayout layout = layout_from(lane_bits, word_bits, row_bits);
   if (is_bare(layout)) return bare_bytes(format, values, layout);
-  const uint64_t count = values.count();
-  const uint64_t blocks = BlockGrid::of(format, count, values.row_length()).blocks_in(0, count);
-  const int width = encoding_from(encoding) == Encoding::kVarint
-                        ? 8 * static_cast<int>(divide_up(format.width, 7))
-                        : format.width;
-  return dense_bytes(count, width) + blocks * (format.scale_bytes() + format.offset_bytes());
+  PackedSizes sizes = dense_sizes(format, values);
+  if (encoding_from(encoding) == Encoding::kVarint)
+    sizes.payload = values.count() * divide_up(format.width, 7);
+  return sizes.total();
 }
 
 // An array over the caller's buffers, of which scales and offsets may be None.

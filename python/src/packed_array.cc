@@ -101,13 +101,6 @@ nb::object per_block(const Packed& self, Bytes (PackedView::*part)() const) {
   return flat.attr("reshape")(shape);
 }
 
-nb::object scale_of(const Packed& self) {
-  const Format& format = self.format();
-  if (!format.is_scaled() || format.is_mx()) return nb::none();
-  if (format.scale == Scale::kBlock) return nb::int_(format.block);
-  return nb::str(format.scale == Scale::kRow ? "row" : "array");
-}
-
 nb::str represent(const Packed& self) {
   std::string more = self.encoding() == Encoding::kVarint ? ", encoding='varint'" : "";
   const BareLayout layout = self.bare() ? self.bare()->layout : BareLayout();
@@ -135,7 +128,9 @@ void bind_properties(nb::class_<Packed>& type) {
             return self.encoding() == Encoding::kDense ? "dense" : "varint";
           },
           nb::sig("def encoding(self) -> narrowcast._types.Encoding"))
-      .def_prop_ro("scale", scale_of, nb::sig("def scale(self) -> narrowcast._types.Scale | None"))
+      .def_prop_ro(
+          "scale", [](const Packed& self) { return scale_of(self.format()); },
+          nb::sig("def scale(self) -> narrowcast._types.Scale | None"))
       .def_prop_ro(
           "payload",
           [](const Packed& self) {

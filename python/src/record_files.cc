@@ -55,11 +55,6 @@ FileWriter open_writer(const nb::bytes& file_path, LoadedSchema& loaded, nb::han
   return live ? FileWriter::live(path, schema) : FileWriter(path, schema);
 }
 
-// A class of its own, since arrays' files may bind FileWriter too.
-struct RecordSink {
-  FileWriter file;
-};
-
 }  // namespace
 
 void bind_record_files(nb::module_& module) {
@@ -76,18 +71,18 @@ void bind_record_files(nb::module_& module) {
            nb::sig("def decode(self, index: int, schema: Schema, packed: bool, defaults: bool, "
                    "array_names: bool, /) -> dict[str, typing.Any]"));
 
-  nb::class_<RecordSink>(module, "_RecordSink")
+  nb::class_<FileWriter>(module, "_RecordSink")
       .def("__init__",
-           [](RecordSink* self, const nb::bytes& path, LoadedSchema& schema, const nb::str& type,
-              bool live) { new (self) RecordSink{open_writer(path, schema, type, live)}; })
+           [](FileWriter* self, const nb::bytes& path, LoadedSchema& schema, const nb::str& type,
+              bool live) { new (self) FileWriter(open_writer(path, schema, type, live)); })
       .def("add",
-           [](RecordSink& sink, const nb::bytes& message) {
+           [](FileWriter& file, const nb::bytes& message) {
              const Bytes bytes(static_cast<const std::byte*>(message.data()), message.size());
              const nb::gil_scoped_release release;
-             sink.file.add_record(bytes);
+             file.add_record(bytes);
            })
       .def(
-          "finish", [](RecordSink& sink) { sink.file.finish(); },
+          "finish", [](FileWriter& file) { file.finish(); },
           nb::call_guard<nb::gil_scoped_release>());
 }
 

@@ -12,13 +12,6 @@ namespace {
 using namespace nb::literals;
 using Limit = std::optional<double>;
 
-// As pack takes it.
-nb::object scale_of(const Format& format) {
-  if (!format.is_scaled() || format.is_mx()) return nb::none();
-  if (format.scale == Scale::kBlock) return nb::int_(format.block);
-  return nb::str(format.scale == Scale::kArray ? "array" : "row");
-}
-
 // The members of a Suggestion.
 nb::object add(Proposal& proposal, const ProposedField& field) {
   proposal.fields.push_back(field);

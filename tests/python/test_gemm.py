@@ -80,3 +80,8 @@ def test_bad_input_is_explained():
     ]:
         with pytest.raises(nc.Error, match=message):
             call()
+
+
+def test_a_view_does_not_lose_its_mask():
+    with pytest.raises(TypeError, match="mask"):
+        kernels.gemm(np.ma.masked_greater(np.arange(6.0).reshape(2, 3), 3).T, np.ones(2))

@@ -49,3 +49,9 @@ def test_bad_input(change, words):
 def test_on_step_can_end_a_long_run():
     with pytest.raises(ZeroDivisionError):
         kernels.heston(**{**LEWIS, "paths": 10**12}, on_step=lambda done: 1 / (2 - done))
+
+
+def test_a_seed_has_64_bits():
+    assert kernels.heston(**LEWIS, seed=2**64 - 1) != kernels.heston(**LEWIS, seed=2**64 - 2)
+    with pytest.raises(nc.Error, match="seed must be from 0 to"):
+        kernels.heston(**LEWIS, seed=2**64)
