@@ -11,6 +11,11 @@ class RunGemmTest(ProgramTest):
         self.assertEqual((report["flops"], report["compute"], report["error"]), (2000, "int32", 0))
         np.testing.assert_array_equal(np.load("c.npy"), a.astype(int) @ b.T)
 
+    def test_sums_that_float32_cannot_hold_are_still_exact(self):
+        a, b = self.random.integers(-3000, 3000, (2, 50, 50), np.int16)
+        np.savez("in.npz", a=a, b=b)
+        self.assertEqual(self.report("run gemm in.npz")["error"], 0)
+
     def test_conv_matches_numpy(self):
         images, filters = self.random.normal(size=(8, 9)), self.random.normal(size=(2, 3, 3))
         np.savez("in.npz", images=images, filters=filters)

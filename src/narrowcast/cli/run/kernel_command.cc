@@ -142,11 +142,12 @@ class KernelCommand : public Command {
       is_narrowed |= format != given.at(name).format();
       inputs.emplace_back(given.at(name));
     }
-    // An input that is wider than the kernel's own precision raises that.
-    const bool is_double =
-        plan.full_precision.width == 64 || options_.compute == DType::kFloat64 ||
-        compute_type(kernels::Options(), inputs, {}) == DType::kFloat64 ||
-        std::ranges::any_of(plan.results, [](const auto& spec) { return spec.format.width > 32; });
+    // An array that is wider than the kernel's own precision raises that.
+    const bool is_double = plan.full_precision.width == 64 || options_.compute == DType::kFloat64 ||
+                           compute_type(kernels::Options(), inputs, {}) == DType::kFloat64 ||
+                           std::ranges::any_of(plan.results, [](const auto& spec) {
+                             return !holds_exactly(DType::kFloat32, spec.format);
+                           });
     const DType full = is_double ? DType::kFloat64 : DType::kFloat32;
     is_narrowed |= size_of(summary_.outcome.stats.compute) < size_of(full);
     for (const auto& [name, array] : results) {
