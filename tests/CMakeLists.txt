@@ -12,6 +12,8 @@ function(narrowcast_test name)
   gtest_discover_tests(${name}_test TEST_PREFIX ${name}. DISCOVERY_MODE PRE_TEST)
 endfunction()
 
+add_test(NAME layers COMMAND ${CMAKE_COMMAND} -P ${CMAKE_CURRENT_SOURCE_DIR}/layers.cmake)
+
 foreach(suite
     support number pack c suggest wire file schema json conformance gen link board flow channel cli)
   add_subdirectory(${suite})
