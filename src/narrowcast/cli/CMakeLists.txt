@@ -7,7 +7,7 @@ add_executable(ncast
   board.cc compile.cc inspect.cc pack.cc route.cc send.cc suggest.cc type.cc unpack.cc)
 target_link_libraries(ncast PRIVATE
   narrowcast::board narrowcast::gen narrowcast::io narrowcast::link
-  narrowcast::route narrowcast::suggest
+  narrowcast::route narrowcast::suggest narrowcast::text
   CLI11::CLI11 fmt::fmt)
 if(NARROWCAST_KERNELS)
   find_package(PNG 1.6 REQUIRED)

@@ -7,6 +7,7 @@
 #include <cctype>
 
 #include "narrowcast/number/text.h"
+#include "narrowcast/text/spelling.h"
 
 namespace narrowcast::cli {
 
@@ -87,8 +88,7 @@ Format parse_type(const std::string& text) try {
 std::string extension_of(std::string_view path) {
   const size_t dot = path.find_last_of("./");
   if (dot == std::string_view::npos || path[dot] != '.') return "";
-  std::string extension(path.substr(dot + 1));
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  const std::string extension = detail::lower_case(path.substr(dot + 1));
   return extension == "binpb" ? "pb" : extension;
 }
 

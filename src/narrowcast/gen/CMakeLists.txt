@@ -12,7 +12,7 @@ narrowcast_layer(gen
     rtl/accelerator.cc rtl/core.cc rtl/decoder.cc rtl/encoder.cc rtl/model_cache.cc rtl/text.cc
     rtl_library.cpp
   USES narrowcast::schema
-  PRIVATE protobuf::libprotobuf fmt::fmt)
+  PRIVATE narrowcast::text protobuf::libprotobuf fmt::fmt)
 target_include_directories(narrowcast_gen SYSTEM PRIVATE ${XXHASH_INCLUDE_DIR})
 # Printing a header takes a millisecond however this is compiled. Not -O0, whose copies of inline
 # functions the linker may choose for the whole program.

@@ -97,19 +97,20 @@ std::string comment_lines(std::string_view text, std::string_view indent) {
   return lines;
 }
 
-std::string value_type(const Format& format) {
-  const Format element = format.element();
+std::string scoped_type(const Format& element, std::string_view scope) {
   if (element.family == Family::kInteger) {
-    return fmt::format("narrowcast::ap_{}int<{}>", element.is_signed ? "" : "u", element.width);
+    return fmt::format("{}::ap_{}int<{}>", scope, element.is_signed ? "" : "u", element.width);
   }
-  std::string type = "narrowcast::";
+  std::string type = fmt::format("{}::", scope);
   const std::string spelling = to_string(element);
   for (size_t i = 0; i < spelling.size(); ++i) {
     type += spelling[i];
-    if (spelling[i] == ',') type += spelling[i + 1] == 'A' ? " narrowcast::" : " ";
+    if (spelling[i] == ',') type += spelling[i + 1] == 'A' ? fmt::format(" {}::", scope) : " ";
   }
   return type;
 }
+
+std::string value_type(const Format& format) { return scoped_type(format.element(), "narrowcast"); }
 
 std::string format_expression(const Format& format) {
   std::string element = value_type(format) + "::format()";

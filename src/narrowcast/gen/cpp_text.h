@@ -19,6 +19,9 @@ std::string string_literal(std::string_view text);
 // Whole lines of "//" comments.
 std::string comment_lines(std::string_view text, std::string_view indent);
 
+// The type as a schema spells it, with it and its modes in a namespace; HLS has them in "".
+std::string scoped_type(const Format& element, std::string_view scope);
+
 // Such as "narrowcast::ap_int<5>", for a Format's element.
 std::string value_type(const Format& format);
 // A constant expression for the Format.

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "narrowcast/pack/pack.h"
+#include "narrowcast/pack/strided.h"
 
 namespace narrowcast::link {
 
@@ -42,10 +43,6 @@ inline PackedSizes dense_sizes(const Format& format, const BlockGrid& grid, Rang
   const uint64_t blocks = grid.blocks_in(range.first, range.count);
   return {dense_bytes(range.count, format.width), blocks * format.scale_bytes(),
           blocks * format.offset_bytes()};
-}
-
-inline PackedSizes dense_sizes(const Format& format, const Shape& shape) {
-  return dense_sizes(format, grid_of(format, shape), {0, shape.count()});
 }
 
 inline PackedSizes sizes_of(const PackedParts& parts) {

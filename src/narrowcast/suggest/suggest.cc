@@ -1,6 +1,7 @@
 // Types are taken from the smallest up. Nearly all fail on one run of values; the first that does
 // not is measured on all of them, and if it fails there, the run to blame refutes its like.
 #include "narrowcast/suggest/suggest.h"
+#include "narrowcast/pack/strided.h"
 
 #include <map>
 
@@ -13,12 +14,7 @@ namespace search {
 namespace {
 
 PackedSizes dense_sizes(const Format& format, const ArrayRef& values) {
-  const Format stored = stored_format(format, values.dtype);
-  const uint64_t count = values.count();
-  const uint64_t blocks =
-      BlockGrid::of(format, count, values.shape.row_length()).blocks_in(0, count);
-  return {dense_bytes(count, format.width), blocks * stored.scale_bytes(),
-          blocks * stored.offset_bytes()};
+  return narrowcast::dense_sizes(stored_format(format, values.dtype), values.shape);
 }
 
 uint64_t scale_bytes(const PackedSizes& sizes) { return sizes.scales + sizes.offsets; }

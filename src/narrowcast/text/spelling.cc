@@ -30,6 +30,12 @@ size_t distance(std::string_view a, std::string_view b) {
 
 }  // namespace
 
+std::string lower_case(std::string_view text) {
+  std::string lowered(text);
+  std::ranges::transform(text, lowered.begin(), lower);
+  return lowered;
+}
+
 std::string did_you_mean(std::string_view word, std::span<const std::string_view> candidates) {
   constexpr size_t kLongestWord = 64;
   std::string_view best;

@@ -89,7 +89,7 @@ class Cg : public Kernel {
     kernels::Solve solve = kernels::cg(world, cut(pass.input("f")), g, brick,
                                        static_cast<int>(pass.steps), mine, pass.options);
     slab.gather(mine.as_input().reshaped({own.count, x.count() / layers}),
-                {x.format(), {layers, x.count() / layers}, x.payload()});
+                x.reshaped({layers, x.count() / layers}));
     return solve;
   }
 

@@ -12,10 +12,12 @@
 #include "narrowcast/cli/unpack_stream.h"
 #include "narrowcast/io/safetensors.h"
 #include "narrowcast/pack/pack.h"
+#include "narrowcast/text/spelling.h"
 
 namespace narrowcast::cli {
 namespace {
 
+using detail::lower_case;
 using Kind = io::ItemType::Kind;
 
 // An array that is not read yet.
@@ -92,11 +94,6 @@ Error missing(const std::string& name, const std::vector<Offer>& offers) {
 }
 
 }  // namespace
-
-std::string lower_case(std::string text) {
-  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return text;
-}
 
 Inputs read_inputs(const std::vector<std::string>& sources, const std::vector<InputSpec>& specs) {
   std::vector<Offer> offers;

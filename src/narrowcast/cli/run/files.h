@@ -8,8 +8,6 @@ namespace narrowcast::cli {
 
 inline const std::vector<std::string> kResultFormats = {"npy", "npz", "safetensors", "ncast"};
 
-std::string lower_case(std::string text);
-
 // Each source is a file, or NAME=FILE. Packed arrays stay packed, and others that the kernel does
 // not take are not read.
 Inputs read_inputs(const std::vector<std::string>& sources, const std::vector<InputSpec>& specs);

@@ -65,7 +65,7 @@ class Kernel {
   virtual std::vector<Argument> arguments() = 0;
   virtual Argument size_argument(std::string& size) const = 0;
 
-  // The talk's, or of the size in `size`.
+  // Of its usual size, if `size` is empty.
   virtual Inputs own_problem(const std::string& size, const kernels::Options& options) = 0;
   virtual Plan plan(const Inputs& inputs, const kernels::Options& options) = 0;
   virtual Outcome run(const Pass& pass) const = 0;

@@ -32,7 +32,7 @@ PackedArray tabulate(const Shape& shape, const Value& value) {
   constexpr uint64_t kShare = 1 << 18;
   const kernels::Array array(format_of(dtype_of<Real>()), shape);
   auto* const values = reinterpret_cast<Real*>(array.payload().data());
-  parallel_for((shape.count() + kShare - 1) / kShare, 0, [&](size_t share) {
+  parallel_for(divide_up(shape.count(), kShare), 0, [&](size_t share) {
     const uint64_t end = std::min(shape.count(), (share + 1) * kShare);
     for (uint64_t i = share * kShare; i < end; ++i) values[i] = static_cast<Real>(value(i));
   });

@@ -6,10 +6,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "narrowcast/cli/run/files.h"
+#include "narrowcast/cli/options.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/loss.h"
 #include "narrowcast/pack/pack.h"
+#include "narrowcast/text/spelling.h"
 
 namespace narrowcast::cli {
 namespace {
@@ -45,7 +46,8 @@ Storage::Storage(const std::vector<std::string>& choices) {
     if (equals == std::string::npos) {
       for_all_ = parse_type(choice);
     } else {
-      by_name_[lower_case(choice.substr(0, equals))] = parse_type(choice.substr(equals + 1));
+      by_name_[detail::lower_case(choice.substr(0, equals))] =
+          parse_type(choice.substr(equals + 1));
     }
   }
 }

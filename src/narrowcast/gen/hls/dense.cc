@@ -29,20 +29,6 @@ std::string in_namespace(std::string_view path, const std::string& body) {
                      end == path.npos ? body + '\n' : in_namespace(path.substr(end + 2), body));
 }
 
-// HLS spells it as a schema does, but for the modes' scope.
-std::string linear_type(const Format& format) {
-  std::string type = "::";
-  const std::string spelling =
-      format.family == Family::kFixed
-          ? to_string(format)
-          : fmt::format("ap_{}int<{}>", format.is_signed ? "" : "u", format.width);
-  for (size_t i = 0; i < spelling.size(); ++i) {
-    type += spelling[i];
-    if (spelling[i] == ',') type += spelling[i + 1] == 'A' ? " ::" : " ";
-  }
-  return type;
-}
-
 std::string float_type(const Format& format) {
   if (format == kFloat32) return "float";
   if (format == kFloat64) return "double";
@@ -165,7 +151,7 @@ std::string HlsTypes::number(const Format& format) {
     case Family::kExponent: return "::nc_hls::PowerOfTwo";
     case Family::kPosit:
       return fmt::format("::nc_hls::Posit<{}, {}>", format.width, format.exponent_bits);
-    default: return linear_type(format);
+    default: return scoped_type(format.element(), "");
   }
 }
 

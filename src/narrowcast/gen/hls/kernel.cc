@@ -12,6 +12,7 @@
 #include "narrowcast/gen/hls/library.h"
 #include "narrowcast/gen/rtl/accelerator.h"
 #include "narrowcast/gen/rtl/text.h"
+#include "narrowcast/text/spelling.h"
 
 namespace narrowcast {
 namespace gen {
@@ -57,9 +58,9 @@ class Side {
         const std::string plain = plain_name(module_port(stream));
         if (names_.contains(stream.name) || (!is_renamed && plain != module_port(stream))) continue;
         std::string name = plain;
-        for (int i = 2; is_renamed && taken.contains(lower_case(name)); ++i)
+        for (int i = 2; is_renamed && taken.contains(detail::lower_case(name)); ++i)
           name = fmt::format("{}_{}", plain, i);
-        if (taken.insert(lower_case(name)).second) names_[stream.name] = name;
+        if (taken.insert(detail::lower_case(name)).second) names_[stream.name] = name;
       }
     }
   }
@@ -90,11 +91,6 @@ class Side {
     }
     if (name.ends_with('_')) name.pop_back();
     return name.find('_') == name.npos ? name + "_field" : name;
-  }
-
-  static std::string lower_case(std::string name) {
-    for (char& letter : name) letter = static_cast<char>(std::tolower(letter));
-    return name;
   }
 
   std::map<std::string, std::string> names_;
