@@ -13,7 +13,7 @@ namespace {
 
 struct MpiSeat final : Seat {
   MpiSeat(int fortran_handle, const channel::Options& options)
-      : world(channel::load_mpi_endpoint(fortran_handle), options) {}
+      : world(channel::load_mpi_endpoint(fortran_handle, options), options) {}
 
   void call(const channel::Program& work) override { work(world.communicator()); }
   void leave(const std::optional<std::string>& failure) override {

@@ -163,8 +163,7 @@ class FaultTest(ProgramTest):
     def test_a_killed_mpi_rank_ends_the_run(self):
         Path("old.npz").write_text("old")
         before = files()
-        # The limit on its processor time kills the second rank, long after its start.
-        rank = '[ "$OMPI_COMM_WORLD_RANK$PMI_RANK" = 1 ] && ulimit -t 1; exec "$@"'
+        rank = '[ "$OMPI_COMM_WORLD_RANK$PMI_RANK" = 1 ] && (sleep 1; kill -9 $$) & exec "$@"'
         line = "run tti --size 32 --steps 100000000 --mpi -o old.npz"
         done = subprocess.run(
             [os.environ["MPIRUN"], "-n", "2", "sh", "-c", rank, "sh", NCAST, *line.split()],

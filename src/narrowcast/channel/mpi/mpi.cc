@@ -12,8 +12,8 @@ using mpi::kGrace;
 
 class MpiEndpoint final : public ProcessEndpoint {
  public:
-  explicit MpiEndpoint(MPI_Comm communicator)
-      : wire_(std::make_shared<mpi::Wire>(communicator)), closing_([wire = wire_] {
+  MpiEndpoint(MPI_Comm communicator, const Options& options)
+      : wire_(std::make_shared<mpi::Wire>(communicator, options)), closing_([wire = wire_] {
           if (!wire->is_open()) return;
           const bool is_quiet = wire->drain(kGrace);
           wire->close();
@@ -61,9 +61,9 @@ class MpiEndpoint final : public ProcessEndpoint {
 
 }  // namespace
 
-std::unique_ptr<ProcessEndpoint> make_mpi_endpoint(MPI_Comm communicator) {
+std::unique_ptr<ProcessEndpoint> make_mpi_endpoint(MPI_Comm communicator, const Options& options) {
   mpi::start();
-  return std::make_unique<MpiEndpoint>(communicator);
+  return std::make_unique<MpiEndpoint>(communicator, options);
 }
 
 }  // namespace narrowcast::channel

@@ -9,13 +9,15 @@ namespace narrowcast::channel {
 
 // All ranks of `communicator` call this together. It works on a duplicate, so the caller's own MPI
 // calls go on beside it. If nobody has initialised MPI it does so, and finalises it at exit.
-std::unique_ptr<ProcessEndpoint> make_mpi_endpoint(MPI_Comm communicator);
+// Throws Timeout if a rank does not come within the options' time.
+std::unique_ptr<ProcessEndpoint> make_mpi_endpoint(MPI_Comm communicator,
+                                                   const Options& options = {});
 
 // For a code that does not nest its work in one function. Close it before MPI_Finalize.
 class MpiWorld : public ProcessWorld {
  public:
   explicit MpiWorld(MPI_Comm communicator = MPI_COMM_WORLD, const Options& options = {})
-      : ProcessWorld(make_mpi_endpoint(communicator), options) {}
+      : ProcessWorld(make_mpi_endpoint(communicator, options), options) {}
 };
 
 // Runs `program` as this process's rank, and returns when all ranks have ended. If any fails, it

@@ -34,14 +34,16 @@ std::string library_path() {
 
 }  // namespace
 
-std::unique_ptr<ProcessEndpoint> load_mpi_endpoint(std::optional<int> fortran_handle) {
+std::unique_ptr<ProcessEndpoint> load_mpi_endpoint(std::optional<int> fortran_handle,
+                                                   const Options& options) {
   static const SharedLibrary library(
       library_path(),
       "the mpi transport needs an MPI library (on Debian: apt install libopenmpi-dev openmpi-bin), "
       "and a Narrowcast that was built with that one installed");
   const auto make =
-      library.symbol<decltype(narrowcast_mpi_endpoint_1)>("narrowcast_mpi_endpoint_1");
-  return std::unique_ptr<ProcessEndpoint>(make(fortran_handle ? &*fortran_handle : nullptr));
+      library.symbol<decltype(narrowcast_mpi_endpoint_2)>("narrowcast_mpi_endpoint_2");
+  return std::unique_ptr<ProcessEndpoint>(
+      make(fortran_handle ? &*fortran_handle : nullptr, options));
 }
 
 }  // namespace narrowcast::channel

@@ -2,7 +2,10 @@
 
 #include <fmt/format.h>
 
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
+#include <memory>
 #include <utility>
 
 #include "narrowcast/number/error.h"
@@ -77,12 +80,36 @@ void in_messages(Span bytes, const Start& start) {
 // The analyser cannot follow a request into a container.
 // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker)
 
-Wire::Wire(MPI_Comm communicator) : inbox_(kInlineBytes) {
+namespace {
+
+MPI_Comm duplicate(MPI_Comm communicator, const Options& options) {
+  // MPI cannot take this back, and may write the handle whenever the last rank comes.
+  auto* const copy = new MPI_Comm(MPI_COMM_NULL);
+  MPI_Request request = MPI_REQUEST_NULL;
+  check(MPI_Comm_idup(communicator, copy, &request));
+  constexpr core::Seconds kBetweenInterrupts{0.1};
+  for (core::Seconds left = options.timeout;
+       !poll_until([&] { return is_done(request); }, std::min(left, kBetweenInterrupts));) {
+    if (options.check_interrupt) options.check_interrupt();
+    if ((left -= kBetweenInterrupts).count() > 0) continue;
+    int rank = 0;
+    check(MPI_Comm_rank(communicator, &rank));
+    throw Timeout(fmt::format(
+        "rank {} waits for the other ranks to open the world, and timed out after {:g} s", rank,
+        options.timeout.count()));
+  }
+  return *std::unique_ptr<MPI_Comm>(copy);
+}
+
+}  // namespace
+
+Wire::Wire(MPI_Comm communicator, const Options& options) : inbox_(kInlineBytes) {
   if (communicator == MPI_COMM_NULL) throw Error("the MPI communicator is null");
   int is_inter = 0;
   check(MPI_Comm_test_inter(communicator, &is_inter));
   if (is_inter != 0) throw Error("channels need an MPI intra-communicator");
-  check(MPI_Comm_dup(communicator, &communicator_));
+  if (!(options.timeout.count() > 0)) throw Error("the timeout must be positive");
+  communicator_ = duplicate(communicator, options);
   check(MPI_Comm_set_errhandler(communicator_, MPI_ERRORS_RETURN));
   check(MPI_Comm_rank(communicator_, &rank_));
   check(MPI_Comm_size(communicator_, &size_));
@@ -179,15 +206,25 @@ Packet Wire::take_packet() { return std::exchange(arrived_, std::nullopt).value(
 size_t Wire::least_bytes() const { return kMostEagerPartsBytes + 1; }
 
 void Wire::lend(int peer, Bytes bytes) {
+  borrower_ = peer;
   check(MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, peer, kLoanTag,
                   communicator_, &loan_));
 }
 
-// MPI cannot take a send back, but a peer that has failed still drains it.
-void Wire::recall() {
-  if (poll_until([&] { return !is_lending(); }, kGrace, true)) return;
-  sends_.push_back({std::exchange(loan_, MPI_REQUEST_NULL), {}});
+// MPI cannot take back a transfer that has begun. Were we to throw, it might later read or write
+// memory that the caller has freed.
+void Wire::end_loan(MPI_Request& request, int peer) const {
+  if (poll_until([&] { return is_done(request); }, kGrace, true)) return;
+  std::fprintf(stderr,
+               "narrowcast: rank %d: rank %d stopped in the middle of a transfer that MPI cannot "
+               "take back, so the job ends\n",
+               rank_, peer);
+  MPI_Abort(communicator_, EXIT_FAILURE);
+  std::abort();
 }
+
+// A peer that has failed still drains it.
+void Wire::recall() { end_loan(loan_, borrower_); }
 
 bool Wire::borrow(int peer, MutableBytes bytes, core::Seconds timeout) {
   MPI_Request request = start_receive(bytes, peer, kLoanTag);
@@ -196,7 +233,7 @@ bool Wire::borrow(int peer, MutableBytes bytes, core::Seconds timeout) {
     return size_of(status) == bytes.size();
   }
   check(MPI_Cancel(&request));
-  check(MPI_Request_free(&request));
+  end_loan(request, peer);
   return false;
 }
 

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "narrowcast/channel/communicator.h"
 #include "narrowcast/channel/core/endpoint.h"
 #include "narrowcast/channel/mpi/calls.h"
 
@@ -21,7 +22,8 @@ class Wire final : public core::Lender {
   // The most payload that one message has. A longer one follows in messages of its own.
   static constexpr size_t kInlineBytes = 32 << 10;
 
-  explicit Wire(MPI_Comm communicator);
+  // Throws Timeout if another rank does not come.
+  Wire(MPI_Comm communicator, const Options& options);
   Wire(const Wire&) = delete;
   Wire& operator=(const Wire&) = delete;
 
@@ -60,6 +62,7 @@ class Wire final : public core::Lender {
   MPI_Request start_receive(MutableBytes bytes, int peer, int tag);
   void accept(int peer, size_t message_bytes);
   bool discard_loan();
+  void end_loan(MPI_Request& request, int peer) const;
   static bool are_done(std::deque<Transfer>& transfers);
 
   MPI_Comm communicator_ = MPI_COMM_NULL;
@@ -69,6 +72,7 @@ class Wire final : public core::Lender {
   std::deque<Transfer> receives_;  // of arrived_'s payload
   MPI_Request listener_ = MPI_REQUEST_NULL;
   MPI_Request loan_ = MPI_REQUEST_NULL;
+  int borrower_ = 0;
   core::Payload inbox_;
   std::optional<core::Packet> arrived_;
   int ended_peers_ = 0;
