@@ -18,6 +18,19 @@ struct Context : VerilatedContext {
   }
 };
 
+#if VM_TRACE
+struct TraceFile : VerilatedVcdFile {
+  bool open(const std::string& /*name*/) override { return true; }
+  void close() override {}
+  ssize_t write(const char* text, ssize_t size) override {
+    host.write(host.file, text, size);
+    return size;
+  }
+
+  NarrowcastTrace host = {};
+};
+#endif
+
 struct Instance {
   Instance(uint32_t seed, bool traces) : context(seed, traces) {}
 
@@ -26,7 +39,8 @@ struct Instance {
 #define PIN(name, cpp_name) {#name, &top.cpp_name, sizeof top.cpp_name},
   NarrowcastPin pins[kPinCount + 1] = {PINS{}};
 #if VM_TRACE
-  VerilatedVcdC trace;
+  TraceFile file;
+  VerilatedVcdC trace{&file};
 #endif
 };
 
@@ -42,12 +56,13 @@ void close_model(void* instance) {
   delete static_cast<Instance*>(instance);
 }
 
-void* open_model(uint32_t seed, const char* trace) {
+void* open_model(uint32_t seed, const NarrowcastTrace* trace) {
   auto* instance = new Instance(seed, trace != nullptr);
   if (trace == nullptr) return instance;
 #if VM_TRACE
   instance->top.trace(&instance->trace, 99);
-  instance->trace.open(trace);
+  instance->file.host = *trace;
+  instance->trace.open("trace");
   if (instance->trace.isOpen()) return instance;
 #endif
   close_model(instance);
@@ -74,4 +89,4 @@ void flush_trace([[maybe_unused]] void* instance) {
 
 }  // namespace
 
-const NarrowcastModel narrowcast_model_1 = {open_model, close_model, pins, evaluate, flush_trace};
+const NarrowcastModel narrowcast_model_2 = {open_model, close_model, pins, evaluate, flush_trace};

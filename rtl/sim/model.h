@@ -11,10 +11,16 @@ struct NarrowcastPin {
   uint32_t size;     // of data, in bytes
 };
 
+// Takes the text of a VCD file. Verilator's own writer would abort on a full disk.
+struct NarrowcastTrace {
+  void (*write)(void* file, const char* text, uint64_t size);
+  void* file;
+};
+
 struct NarrowcastModel {
-  // State starts as random bits from `seed`. Returns null if `trace`, the path of a VCD file, is
-  // neither null nor of use: the model was built without --trace, or the file cannot be made.
-  void* (*open)(uint32_t seed, const char* trace);
+  // State starts as random bits from `seed`. Returns null if `trace` is not null, but the model was
+  // built without --trace.
+  void* (*open)(uint32_t seed, const NarrowcastTrace* trace);
   void (*close)(void* instance);
   const NarrowcastPin* (*pins)(void* instance);
   // Half a clock cycle: takes in the inputs, the clock among them, and settles the outputs.
@@ -24,5 +30,5 @@ struct NarrowcastModel {
 };
 
 // The library's one symbol. Its number changes whenever this file's layout does.
-extern __attribute__((visibility("default"))) const NarrowcastModel narrowcast_model_1;
+extern __attribute__((visibility("default"))) const NarrowcastModel narrowcast_model_2;
 }

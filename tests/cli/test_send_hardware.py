@@ -37,6 +37,7 @@ class HardwareTest(ProgramTest):
         self.assertEqual(runs[0].stdout, runs[1].stdout)
         self.assertIn("32 bits (simulated)", runs[0].stdout.decode())
         self.assertIn("mem_araddr_o", Path("a.vcd").read_text())
+        self.refuse(f"{line} /dev/full", "/dev/full: cannot write: No space left")
         self.assertEqual([p.suffix for p in sorted(self.cache.glob("*.*"))], [".lock", ".so"])
 
         report = self.report(f"{line} a.vcd")

@@ -84,6 +84,11 @@ TEST(Trace, HoldsTheWholeJobWhenItEnds) {
   std::filesystem::remove(path);
 }
 
+TEST(Trace, AFullDiskIsAnError) {
+  rtl::Simulation simulation(SMALL_SCRIPT_PATH, {}, "/dev/full");
+  EXPECT_FAILURE(simulation.run(testing::Script(4).end(1).input), "/dev/full: cannot write");
+}
+
 // Its core gets a script in place of the message, and its registers may lie.
 struct ScriptedCard : rtl::Simulation {
   ScriptedCard() : Simulation(KERNEL_SCRIPT_PATH) {}

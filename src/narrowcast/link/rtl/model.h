@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <cstring>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,11 +48,15 @@ class Model {
 
   // Half a cycle. Throws Error once the design has stopped itself.
   void evaluate();
+  // The file replaces an old one only now, or when the model ends.
   void flush_trace();
 
  private:
+  struct Trace;
+
   std::string path_;
   const NarrowcastModel* calls_;
+  std::unique_ptr<Trace> trace_;
   void* instance_;
 };
 
