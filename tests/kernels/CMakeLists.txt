@@ -11,4 +11,12 @@ narrowcast_test(designs SOURCES flow_stencil_test.cc flow_test.cc USES kernel_su
 narrowcast_test(fft SOURCES fft_test.cc USES kernel_support)
 if(NARROWCAST_HAS_CUDA)
   target_sources(stencil_test PRIVATE cuda_stencil_test.cc)
+
+  add_executable(gpu_memory_test gpu_memory_test.cc)
+  target_link_libraries(gpu_memory_test PRIVATE
+    kernel_support narrowcast::link narrowcast::schema GTest::gtest_main)
+  target_compile_options(gpu_memory_test PRIVATE -O0)
+  add_test(NAME gpu_memory COMMAND gpu_memory_test)
+  set_tests_properties(gpu_memory PROPERTIES
+    RUN_SERIAL TRUE SKIP_REGULAR_EXPRESSION "PASSED  . 0 tests")
 endif()

@@ -1,5 +1,7 @@
 #include "narrowcast/kernels/fft/fft.h"
 
+#include <sys/mman.h>
+
 #include <complex>
 #include <numbers>
 
@@ -196,6 +198,17 @@ TEST(Fft, RefusesBadInput) {
   on_each_device(
       [&](const Options& options) { EXPECT_THAT(error_for(narrow, options), HasSubstr("1200")); });
   EXPECT_THAT(error_from([] { parse_fft_norm("unit"); }), HasSubstr("backward, ortho"));
+}
+
+// A GPU's memory looks like this to the CPU.
+TEST(Fft, RefusesAnArrayThatTheCpuCannotRead) {
+  const Array x(parse_format("float32"), {4, 4, 2});
+  const size_t size = x.payload().size();
+  void* const memory = mmap(nullptr, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const Output away(x.format(), x.shape(), {static_cast<std::byte*>(memory), size});
+  EXPECT_THAT(error_from([&] { fft2(away.as_input(), x); }), HasSubstr("field x: the CPU cannot"));
+  EXPECT_THAT(error_from([&] { fft2(x.as_input(), away); }), HasSubstr("field y: the CPU cannot"));
+  munmap(memory, size);
 }
 
 }  // namespace

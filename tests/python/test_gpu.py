@@ -157,3 +157,12 @@ def test_jax():
         packed.to("cpu").unpack(out=on_cpu)
     with pytest.raises(nc.Error, match="read-only"):
         packed.unpack(out=values)
+
+
+def test_a_gpu_that_is_out_of_memory_says_so_and_goes_on_working():
+    total = torch.cuda.mem_get_info()[1] // 64 * 64
+    bits = nc.PackedArray.from_buffer(np.zeros(total // 64 + 1, "u1"), "ap_uint<1>", total // 8 + 8)
+    with pytest.raises(nc.Error, match="the GPU is out of memory"):
+        bits.to("cuda").unpack("float64")
+    assert fetch(nc.pack([1, 2], "int8").to("cuda").unpack()).tolist() == [1, 2]
+    nc.release_gpu_memory()

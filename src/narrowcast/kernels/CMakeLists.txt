@@ -1,5 +1,5 @@
 narrowcast_layer(kernels
-  SOURCES arrays.cc copy_limit.cc flow_units.cc run.cc
+  SOURCES arrays.cc copy_limit.cc flow_units.cc run.cc staging.cc
   USES narrowcast::channel narrowcast::flow narrowcast::pack
   PRIVATE fmt::fmt)
 # A user's stencil is compiled against Highway too.

@@ -12,9 +12,9 @@ Staging::Staging(const Options& options) {
   if (options.device == Device::kCuda) refuse_cuda();
 }
 Staging::~Staging() = default;
-Input Staging::read(const Input& array) { return array; }
-Output Staging::write(const Output& array) { return array; }
-Output Staging::update(const Output& array) { return array; }
+Input Staging::read(const Input& array) { return on_host(array); }
+Output Staging::write(const Output& array) { return on_host(array); }
+Output Staging::update(const Output& array) { return on_host(array); }
 void Staging::finish(Stats& /*stats*/) {}
 
 void detail::gemm_on_cuda(const GemmProblem& /*problem*/, const Options& /*options*/) {

@@ -7,6 +7,10 @@
 
 namespace narrowcast::kernels {
 
+// Returns `array`, or throws Error if the CPU cannot read it, as it cannot a GPU's memory.
+Input on_host(const Input& array);
+Output on_host(const Output& array);
+
 // Only cuda has anything to do, and only for arrays that are not on the GPU already.
 class Staging {
  public:

@@ -47,7 +47,7 @@ Stats ax(const Input& u, const Input& g, const Input& d, const Output& w,
   Stats stats;
   if (elements > 0) {
     stats = ax_on_device({n, elements, staging.read(inputs[0]), staging.read(inputs[1]),
-                          d.unpack<double>(), staging.write(output)},
+                          on_host(d.named("d")).unpack<double>(), staging.write(output)},
                          options);
   }
   stats.compute = *options.compute;

@@ -63,14 +63,9 @@ struct Staging::Copies {
     const double start = wall_seconds();
     try {
       memory.push_back(cuda::allocate_device(kLead + part.size()));
-    } catch (const Error&) {
-      size_t unused = 0;
-      size_t total = 0;
-      if (cudaMemGetInfo(&unused, &total) != cudaSuccess) throw;
-      throw Error(fmt::format("the GPU is out of memory: the array needs {} bytes, and {} of {} "
-                              "are free",
-                              part.size(), unused, total))
-          .in_field(name);
+    } catch (Error& error) {
+      error.in_field(name);
+      throw;
     }
     std::byte* const copy = memory.back().get() + kLead;
     if (is_read) {
@@ -134,19 +129,19 @@ Staging::~Staging() = default;
 
 Input Staging::read(const Input& array) {
   const auto is_there = [&](Bytes part) { return is_on_gpu(part, array.name()); };
-  if (!copies_ ||
-      std::ranges::all_of(std::array{array.payload(), array.scales(), array.offsets()}, is_there)) {
+  if (!copies_) return on_host(array);
+  if (std::ranges::all_of(std::array{array.payload(), array.scales(), array.offsets()}, is_there)) {
     return array;
   }
   return copies_->input(array);
 }
 
 Output Staging::write(const Output& array) {
-  return copies_ ? copies_->output(array, false) : array;
+  return copies_ ? copies_->output(array, false) : on_host(array);
 }
 
 Output Staging::update(const Output& array) {
-  return copies_ ? copies_->output(array, true) : array;
+  return copies_ ? copies_->output(array, true) : on_host(array);
 }
 
 void Staging::finish(Stats& stats) {

@@ -25,8 +25,15 @@ void check(int result, std::string_view operation) {
 std::shared_ptr<std::byte[]> allocate_device(size_t size) {
   void* memory = nullptr;
   // In whole words, which is how single values are written.
-  check(cudaMalloc(&memory, std::max(size, (size + 3) / 4 * 4)),
-        fmt::format("allocating {} bytes on the GPU", size));
+  const cudaError_t result = cudaMalloc(&memory, std::max(size, (size + 3) / 4 * 4));
+  size_t unused = 0;
+  size_t total = 0;
+  if (result == cudaErrorMemoryAllocation && cudaMemGetInfo(&unused, &total) == cudaSuccess) {
+    cudaGetLastError();
+    throw Error(fmt::format("the GPU is out of memory: {} bytes are needed, and {} of {} are free",
+                            size, unused, total));
+  }
+  check(result, fmt::format("allocating {} bytes on the GPU", size));
   return {static_cast<std::byte*>(memory), cudaFree};
 }
 
