@@ -8,6 +8,7 @@
 #include "arrays.h"
 #include "narrowcast/channel/communicator.h"
 #include "narrowcast/number/error.h"
+#include "narrowcast/number/printable.h"
 
 namespace narrowcast::python {
 namespace {
@@ -28,7 +29,7 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) try {
   std::rethrow_exception(thrown);
 } catch (const Error& error) {
   const nb::object type = package_attr("_errors", class_of(error));
-  const nb::object raised = type(text_or_none(error.what()));
+  const nb::object raised = type(text_or_none(printable(error.what())));
   raised.attr("file") = text_or_none(error.file());
   raised.attr("field") = text_or_none(error.field());
   if (error.index()) raised.attr("index") = *error.index();

@@ -12,7 +12,7 @@ else()
   find_program(NUMPY_PYTHON python3 VALIDATOR has_numpy)
 endif()
 
-foreach(suite arrays bad_input board csv faults fft heston output records route run run_gemm schemas send suggest tensors type version1)
+foreach(suite arrays bad_input board csv faults fft heston limits output records route run run_gemm schemas send suggest tensors text type version1)
   add_test(NAME cli.${suite}
     COMMAND ${NUMPY_PYTHON} -B -m unittest test_${suite}
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})

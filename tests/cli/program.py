@@ -28,7 +28,8 @@ class ProgramTest(unittest.TestCase):
             [NCAST, *line.split()], stderr=subprocess.PIPE, timeout=120, check=False, **options
         )
         done.stderr = done.stderr.decode(errors="replace")
-        self.assertEqual(done.returncode, status, f"ncast {line}\n{done.stderr}")
+        if status is not None:
+            self.assertEqual(done.returncode, status, f"ncast {line}\n{done.stderr}")
         return done
 
     def report(self, line):

@@ -50,9 +50,8 @@ class FaultTest(ProgramTest):
         def heed_ctrl_c():  # which a job in the background would not
             signal.signal(signal.SIGINT, signal.SIG_DFL)
 
-        process = subprocess.Popen(
-            [NCAST, *line.split()], stderr=subprocess.PIPE, preexec_fn=heed_ctrl_c, **options
-        )
+        options |= {"stderr": subprocess.PIPE, "preexec_fn": heed_ctrl_c}
+        process = subprocess.Popen([NCAST, *line.split()], **options)
         self.addCleanup(process.communicate)
         self.addCleanup(process.kill)
         return process

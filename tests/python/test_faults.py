@@ -129,3 +129,42 @@ def test_a_view_of_a_file_that_is_cut_short_names_the_file(saved):
     done = subprocess.run([sys.executable, "-c", program, saved], capture_output=True, check=False)
     assert done.returncode == -signal.SIGBUS
     assert f"narrowcast: {saved}: the file was cut short" in done.stderr.decode()
+
+
+def test_input_past_a_limit_is_refused_in_little_memory(tmp_path):
+    program = """
+import resource, numpy as np, narrowcast as nc
+used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (used + 2**30, used + 2**30))
+open("m.proto", "w").write('syntax = "proto3"; message M { M m = 1; repeated ap_int<64> x = 2; }')
+schema = nc.load_schema("m.proto")
+loop = {}
+loop["m"] = loop
+for call in [
+    lambda: nc.load_schema("/dev/zero"),
+    lambda: schema.encode("M", loop),
+    lambda: schema.decode("M", b"\\x1b" * 2**20),
+    lambda: schema.encode("M", {"x": np.zeros(2**28, "i1")}),
+    lambda: nc.PackedArray.from_buffer(b"0", "int8", (1,) * 33),
+    lambda: nc.PackedArray.from_buffer(b"0", "int8", (2**29, 2**28)),
+]:
+    try:
+        call()
+    except nc.Error as error:
+        print(str(error).splitlines()[0])
+"""
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, check=False, cwd=tmp_path, text=True
+    )
+    assert done.returncode == 0, done.stderr
+    limits = ["16 MiB", "100", "100", "2 GiB", "32 axes", "2^56"]
+    for message, limit in zip(done.stdout.splitlines(), limits, strict=True):
+        assert limit in message
+
+
+def test_a_name_in_an_error_does_not_steer_the_terminal(tmp_path):
+    path = tmp_path / "\x1b[31m.ncast"
+    path.write_bytes(b"not packed")
+    with pytest.raises(nc.Error, match=r"\?\[31m") as raised:
+        nc.load(path)
+    assert raised.value.file == str(path)

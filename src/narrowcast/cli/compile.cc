@@ -29,7 +29,14 @@ bool has_text(const fs::path& path, const std::string& text) {
 // As a word of a make rule.
 std::string escaped(const fs::path& path) {
   std::string word;
-  for (const char letter : fs::absolute(path).lexically_normal().string()) {
+  const std::string name = fs::absolute(path).lexically_normal().string();
+  // make would run what follows, and no escape serves both it and Ninja.
+  if (name.find_first_of(";\\\t\r\n") != std::string::npos ||
+      name.find("!=") != std::string::npos) {
+    throw Error("a make rule cannot name a path with ;, !=, a backslash, a tab or a line break")
+        .in_file(name);
+  }
+  for (const char letter : name) {
     if (letter == ' ' || letter == '#') word += '\\';
     if (letter == '$') word += '$';
     word += letter;

@@ -58,8 +58,8 @@ void print_text(const PackSummary& summary, std::FILE* out) {
          percent(flushed_share(loss))});
   }
   if (!summary.costs.empty()) print_table(rows, "llrrrr", out);
-  fmt::print(out, "wrote {}: {}, from {}\n", summary.output, byte_size(summary.output_bytes),
-             byte_size(summary.input_bytes));
+  fmt::print(out, "wrote {}: {}, from {}\n", printable_line(summary.output),
+             byte_size(summary.output_bytes), byte_size(summary.input_bytes));
 }
 
 }  // namespace

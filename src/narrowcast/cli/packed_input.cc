@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <filesystem>
 #include <map>
 
 #include "narrowcast/cli/report.h"
@@ -13,6 +14,16 @@
 
 namespace narrowcast::cli {
 namespace {
+
+// A .pb file that is too long to map is also too long for a message, which is the real fault.
+Mapping open_packed(const std::string& path) try {
+  return Mapping::open(path);
+} catch (const Error&) {
+  std::error_code unknown;
+  const uint64_t size = std::filesystem::file_size(path, unknown);
+  if (unknown || size <= kMaxMessageBytes || extension_of(path) != "pb") throw;
+  throw Error(fmt::format("a message has less than 2 GiB, not {} bytes", size)).in_file(path);
+}
 
 // The field that `record` is a piece of, if it looks like one: pieces say their own type.
 std::optional<Field> guess_array_field(const Record& record) try {
@@ -115,7 +126,7 @@ void InputArray::place(Error& error, const PackedView& part, uint64_t first,
 }
 
 PackedInput::PackedInput(const std::string& path, const SchemaOptions& schema, bool recover)
-    : message_type_(schema.load()), file_(Mapping::open(path)) {
+    : message_type_(schema.load()), file_(open_packed(path)) {
   if (!narrowcast::is_ncast(file_.bytes()) && extension_of(path) != "ncast") {
     if (io::is_array_file(file_.bytes()))
       throw Error("the file is not packed; ncast pack does that").in_file(path);

@@ -6,6 +6,7 @@
 #include <cctype>
 #include <set>
 
+#include "narrowcast/number/printable.h"
 #include "narrowcast/number/text.h"
 
 namespace narrowcast::gen {
@@ -89,7 +90,7 @@ std::string comment_lines(std::string_view text, std::string_view indent) {
     std::string line(text.substr(0, text.find('\n')));
     text.remove_prefix(std::min(text.size(), line.size() + 1));
     // A carriage return would end the comment, and a last backslash carry it into the next line.
-    std::ranges::replace_if(line, [](uint8_t byte) { return byte < ' '; }, ' ');
+    line = printable_line(line, ' ');
     line.erase(line.find_last_not_of(' ') + 1);
     if (line.ends_with('\\') || line.ends_with("?\?/")) line += " .";
     lines += fmt::format("{}//{}{}\n", indent, line.empty() || line[0] == ' ' ? "" : " ", line);

@@ -51,4 +51,19 @@ std::string printable_line(std::string_view text, char mark) {
   return line;
 }
 
+std::string markup_text(std::string_view text) {
+  std::string markup;
+  for (const char letter : printable_line(text, '\0')) {
+    switch (letter) {
+      case '&': markup += "&amp;"; break;
+      case '<': markup += "&lt;"; break;
+      case '>': markup += "&gt;"; break;
+      case '"': markup += "&quot;"; break;
+      case '\0': markup += "&#xfffd;"; break;
+      default: markup += letter;
+    }
+  }
+  return markup;
+}
+
 }  // namespace narrowcast

@@ -13,4 +13,7 @@ std::string printable(std::string_view text, char mark = '?');
 // The same, and for line feeds too.
 std::string printable_line(std::string_view text, char mark = '?');
 
+// For the content or a quoted attribute of an element, in HTML or XML.
+std::string markup_text(std::string_view text);
+
 }  // namespace narrowcast

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "narrowcast/number/printable.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/suggest/proposal.h"
 
@@ -47,15 +48,6 @@ svg .chosen { fill: transparent; stroke: var(--ink); stroke-width: 2 }
 
 constexpr const char* kGroupNames[kTypeGroupCount] = {"integer and fixed point", "floating point",
                                                       "posit", "MX", "scaled"};
-
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const unsigned char c : text) {
-    const bool is_markup = c == '&' || c == '<' || c == '>' || c == '"';
-    html += is_markup ? fmt::format("&#{};", c) : c < ' ' ? "&#xfffd;" : std::string(1, c);
-  }
-  return html;
-}
 
 std::string grouped(uint64_t number) {
   return number < 1000 ? std::to_string(number)
@@ -147,7 +139,7 @@ class Chart {
     return fmt::format(
         R"(<circle cx="{:.1f}" cy="{:.1f}" {}><title>{}: {:.2f} bits, {}</title></circle>)",
         x(bits), y(level_db(errors, measure_)), is_chosen ? R"(r="5" class="chosen")" : R"(r="2")",
-        escaped(type), bits, error_text(errors, measure_));
+        markup_text(type), bits, error_text(errors, measure_));
   }
 
   std::string curve(int group) const {
@@ -199,11 +191,11 @@ std::string byte_table(const Fields& fields, uint64_t total_bytes) {
   for (size_t i = 0; i < fields.size(); ++i) {
     const ProposedField& field = *fields[i];
     const Errors& errors = field.suggestion.errors;
-    std::string name = escaped(field.name);
+    std::string name = markup_text(field.name);
     if (has_chart(field)) name = fmt::format(R"(<a href="#field{}">{}</a>)", i, name);
     html += fmt::format(R"(<tr><td><div class="name">{}</div><td class="source">{}, {}<td>{})",
-                        name, escaped(field.source_type), to_string(field.shape),
-                        escaped(field.describe_type()));
+                        name, markup_text(field.source_type), to_string(field.shape),
+                        markup_text(field.describe_type()));
     for (const std::string& cell :
          {fmt::format("{:.2f}", field.bits_per_value()), fmt::format("{:.3g}", errors.max_error),
           error_text(errors, Measure::kNoise), grouped(field.size_bytes()),
@@ -233,7 +225,7 @@ std::string charts(const Fields& fields, const Bound& bound) {
     const ProposedField& field = *fields[i];
     if (!has_chart(field)) continue;
     html += fmt::format("<figure id=\"field{}\"><figcaption><h3><b>{}</b></h3>{}</figcaption>{}", i,
-                        escaped(field.name), escaped(field.describe_type()),
+                        markup_text(field.name), markup_text(field.describe_type()),
                         Chart(field, measure_of(field.bound)).svg());
     html += "</figure>\n";
   }
@@ -252,7 +244,7 @@ std::string report_page(const Proposal& proposal, std::string_view title) {
              "<title>Types for {0}</title>\n<h1>Types for {0}</h1>\n<p><b>{1} bytes</b> from {2} "
              "({3:.1f}%); {4}. The largest fields come first.\n<a href=\"#charts\">Go to the "
              "charts</a>.</p>\n",
-             escaped(title), grouped(bytes), grouped(proposal.source_bytes()),
+             markup_text(title), grouped(bytes), grouped(proposal.source_bytes()),
              percent_of(bytes, proposal.source_bytes()), describe(proposal.bound)) +
          byte_table(fields, bytes) + charts(fields, proposal.bound) + "</html>\n";
 }

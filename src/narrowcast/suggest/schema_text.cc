@@ -5,6 +5,7 @@
 #include <set>
 
 #include "narrowcast/number/error.h"
+#include "narrowcast/number/printable.h"
 #include "narrowcast/suggest/proposal.h"
 
 namespace narrowcast {
@@ -58,10 +59,12 @@ std::vector<std::string> identifiers_for(const std::vector<ProposedField>& field
 }
 
 std::string string_literal(std::string_view text) {
+  const bool is_printable = printable_line(text) == text;
   std::string literal = "\"";
   for (const unsigned char c : text) {
     if (c == '"' || c == '\\') literal += '\\';
-    literal += c < ' ' || c == 0x7f ? fmt::format("\\{:03o}", c) : std::string(1, c);
+    literal +=
+        c < ' ' || (c >= 0x7f && !is_printable) ? fmt::format("\\{:03o}", c) : std::string(1, c);
   }
   return literal + '"';
 }

@@ -1,5 +1,6 @@
 // The only file that includes nlohmann-json, which is slow to compile.
 #include "narrowcast/text/json.h"
+#include "narrowcast/number/printable.h"
 
 #include <fmt/format.h>
 
@@ -113,7 +114,9 @@ class JsonDocument::Builder {
     constexpr size_t kMostLevels =
         400;  // for messages 100 deep: a map takes two, an array up to 32
     if (open_.size() == kMostLevels) {
-      throw Error("the JSON is nested too deep").at_byte(consumed() - 1);
+      throw Error("the JSON is nested too deep: brackets nest at most " +
+                  std::to_string(kMostLevels) + " deep")
+          .at_byte(consumed() - 1);
     }
     open_.push_back(document_.nodes_.size());
     return add(kind);
@@ -167,7 +170,13 @@ Error with_line(const Error& error, std::string_view text) {
 }  // namespace detail
 
 std::string json_string(std::string_view text) {
-  return nlohmann::json(text).dump(-1, ' ', false, nlohmann::json::error_handler_t::replace);
+  const auto dump = [&](bool as_ascii) {
+    return nlohmann::json(text).dump(-1, ' ', as_ascii, nlohmann::json::error_handler_t::replace);
+  };
+  // JSON allows some characters that would steer a terminal.
+  std::string quoted = dump(false);
+  const bool is_plain = std::ranges::all_of(quoted, [](uint8_t byte) { return byte < 0x7f; });
+  return is_plain || printable(quoted) == quoted ? quoted : dump(true);
 }
 
 }  // namespace narrowcast

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "narrowcast/channel/fabric/routes.h"
+#include "narrowcast/number/printable.h"
 
 namespace narrowcast::channel {
 namespace {
@@ -16,25 +17,6 @@ using Point = std::complex<double>;
 constexpr double kBoxHeight = 52;
 constexpr double kGap = 80;
 constexpr double kLetterWidth = 6.7;
-
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char letter : text) {
-    switch (letter) {
-      case '&': result += "&amp;"; break;
-      case '<': result += "&lt;"; break;
-      case '>': result += "&gt;"; break;
-      default: result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
-  // XML has no U+FFFE or U+FFFF.
-  for (const std::string_view banned : {"\uFFFE", "\uFFFF"}) {
-    for (size_t at = 0; (at = result.find(banned, at)) != std::string::npos;) {
-      result.replace(at, banned.size(), "\uFFFD");
-    }
-  }
-  return result;
-}
 
 // A slanted cable counts double, and of equally good widths the widest wins.
 int best_columns(const Topology& topology) {
@@ -55,7 +37,7 @@ int best_columns(const Topology& topology) {
 
 std::string text_at(Point place, std::string_view style, std::string_view text) {
   return fmt::format("<text x=\"{:.1f}\" y=\"{:.1f}\" {}>{}</text>\n", place.real(),
-                     place.imag() + 4, style, escaped(text));
+                     place.imag() + 4, style, markup_text(text));
 }
 
 class Drawing {

@@ -192,7 +192,8 @@ class HestonCommand : public Command {
     if (const std::optional<double> joules = joules_of(stats))
       rows.push_back({"energy", fmt::format("{:.4g} J (modelled)", *joules)});
     print_table(rows, "ll");
-    if (stats.report) fmt::print("\nThe pass that prices:\n{}", to_string(*stats.report));
+    if (stats.report)
+      fmt::print("\nThe pass that prices:\n{}", printable(to_string(*stats.report)));
   }
 
   AssetOption assets_[7] = {

@@ -110,7 +110,7 @@ void print_summary(const RunSummary& summary, bool as_json, std::FILE* out) {
   if (as_json) return print(json_of(summary), out);
   print_table(rows_of(summary), "ll", out);
   if (const auto& report = summary.outcome.stats.report)
-    fmt::print(out, "\n{}", to_string(*report));
+    fmt::print(out, "\n{}", printable(to_string(*report)));
 }
 
 }  // namespace narrowcast::cli

@@ -11,7 +11,7 @@ void declare(const HardwareStream& stream, bool is_input, std::vector<std::strin
                                 width == 1 ? "" : bits(width) + " ", is_input ? "in" : "out",
                                 stream.name, part));
   };
-  ports.insert(ports.end(), {"", fmt::format("// {}; {} x {} bits", stream.meaning, stream.lanes,
+  ports.insert(ports.end(), {"", fmt::format("{}; {} x {} bits", comment_on(stream), stream.lanes,
                                              stream.width)});
   if (stream.is_ram) {
     for (const RamPort& pin : ram_ports(stream, is_input))

@@ -78,7 +78,7 @@ std::string module_text(std::string_view purpose, std::string_view name,
 void add_stream_ports(const HardwareStream& stream, bool gives, std::vector<std::string>& ports) {
   const char* const forward = gives ? "output" : "input ";
   ports.insert(ports.end(),
-               {"", "// " + stream.meaning,
+               {"", comment_on(stream),
                 fmt::format("{} logic field_{}_valid_{}", forward, stream.name, forward[0]),
                 fmt::format("{} logic field_{}_ready_{}", gives ? "input " : "output", stream.name,
                             gives ? 'i' : 'o'),

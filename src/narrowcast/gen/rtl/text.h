@@ -48,6 +48,9 @@ class Instance {
 std::string bits(int width);
 int beat_bits(const HardwareStream& stream);
 
+// It never starts with a field's name, which could be "verilator" or "synthesis" and make a pragma.
+inline std::string comment_on(const HardwareStream& stream) { return "// For " + stream.meaning; }
+
 // A module with the clock and the reset. A line of `ports` may also be empty or a comment.
 std::string module_text(std::string_view purpose, std::string_view name,
                         const std::vector<std::string>& parameters, std::vector<std::string> ports,

@@ -182,7 +182,9 @@ ArrayHeader decode_array_header(Bytes body) {
   });
   try {
     if (encoding > 1) throw Error(fmt::format("the encoding {} is not known", encoding));
-    if (header.field_path.size() > kMaxNesting) throw Error("the array is nested too deep");
+    if (header.field_path.size() > kMaxNesting)
+      throw Error(
+          fmt::format("the array is nested too deep: messages nest at most {} deep", kMaxNesting));
     header.encoding = encoding == 0 ? Encoding::kDense : Encoding::kVarint;
     header.format = resolve_format(id, block, spelling);
     header.shape = Shape(extents);
