@@ -5,7 +5,8 @@ add_subdirectory(${root}/src/narrowcast/number number)
 add_subdirectory(${root}/src/narrowcast/pack pack)
 set(kernels ${root}/src/narrowcast/kernels)
 narrowcast_layer(kernels
-  SOURCES ${kernels}/arrays.cc ${kernels}/no_cuda.cc ${kernels}/run.cc USES narrowcast::pack)
+  SOURCES ${kernels}/arrays.cc ${kernels}/no_cuda.cc ${kernels}/run.cc ${kernels}/staging.cc
+  USES narrowcast::pack)
 add_subdirectory(${kernels}/gemm gemm)
 add_subdirectory(${kernels}/gemv gemv)
 # Nothing else is optimised, since compiling costs more than running.
