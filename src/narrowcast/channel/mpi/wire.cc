@@ -91,7 +91,8 @@ MPI_Comm duplicate(MPI_Comm communicator, const Options& options) {
   for (core::Seconds left = options.timeout;
        !poll_until([&] { return is_done(request); }, std::min(left, kBetweenInterrupts));) {
     if (options.check_interrupt) options.check_interrupt();
-    if ((left -= kBetweenInterrupts).count() > 0) continue;
+    left -= kBetweenInterrupts;
+    if (left.count() > 0) continue;
     int rank = 0;
     check(MPI_Comm_rank(communicator, &rank));
     throw Timeout(fmt::format(
