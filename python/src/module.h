@@ -32,6 +32,12 @@ nb::object package_attr(const char* file, const char* name);
 // Runs the handlers of signals that have come, and throws what they raise. It needs no GIL.
 void check_signals();
 
+// Nested in ReleaseGil, Clang would not let std::optional construct it.
+struct WatchedRelease {
+  InterruptWatch watch{check_signals};
+  nb::gil_scoped_release gil;
+};
+
 // Lets other threads run, and Ctrl-C end the work, while `count` values are worked on, if that
 // takes long enough to matter.
 class ReleaseGil {
@@ -43,12 +49,7 @@ class ReleaseGil {
  private:
   static constexpr uint64_t kLeastCount = 1 << 14;
 
-  struct Release {
-    InterruptWatch watch{check_signals};
-    nb::gil_scoped_release gil;
-  };
-
-  std::optional<Release> release_;
+  std::optional<WatchedRelease> release_;
 };
 
 }  // namespace narrowcast::python
