@@ -62,7 +62,8 @@ Doubles times(Doubles values, double factor) {
 
 TEST(Fft, MatchesTheDirectSumAtAnySize) {
   const std::pair<uint64_t, uint64_t> sizes[] = {{1, 1},   {1, 7},   {2, 1},   {16, 32}, {64, 4},
-                                                 {30, 49}, {13, 67}, {48, 22}, {3, 512}, {300, 5}};
+                                                 {30, 49}, {13, 67}, {48, 22}, {3, 512}, {300, 5},
+                                                 {3, 37},  {35, 2},  {26, 33}};
   for (const auto& size : sizes) {
     const uint64_t rows = size.first;
     const uint64_t columns = size.second;
@@ -122,20 +123,60 @@ TEST(Fft, RealInputGivesConjugatePairs) {
   });
 }
 
-TEST(Fft, ReadsAndWritesPartsOfPackedStacks) {
-  const Shape shape = {2, 3, 275, 2};
+void expect_packed_stack(uint64_t rows) {
+  const Shape shape = {2, rows, 275, 2};
   const Doubles values = random_values(shape.count(), -1, 1);
   const PackedArray x = pack({values, shape}, parse_format("mxint8"));
   Doubles expected(shape.count());
   for (uint64_t i = 0; i < 2; ++i) {
-    const Doubles one = direct_sum(values_of(Input(x).part(i, "x")), 3, 275);
+    const Doubles one = direct_sum(values_of(Input(x).part(i, "x")), rows, 275);
     expected.insert(expected.end(), one.begin(), one.end());
   }
   on_each_device([&](const Options& options) {
-    const Array y(parse_format("ap_fixed<21,9>"), {2, 2, 3, 275, 2});
+    const Array y(parse_format("ap_fixed<21,9>"), {2, 2, rows, 275, 2});
     fft2(x, y.part(1, "y"), {}, options);
     EXPECT_LT(error_of(values_of(y), expected), 1e-5);
   });
+}
+
+TEST(Fft, ReadsAndWritesPartsOfPackedStacks) {
+  expect_packed_stack(3);  // as lines
+  expect_packed_stack(4);  // as strips
+}
+
+// Lines that fold evenly, unevenly, into a prime, and not at all. Some frequencies stand for all.
+TEST(Fft, FoldsLongLines) {
+  const std::pair<uint64_t, uint64_t> sizes[] = {{1, 8192}, {5000, 3},     {2, 4099},
+                                                 {4106, 2}, {1, 17 * 251}, {4, 4200}};
+  for (const auto& [rows, columns] : sizes) {
+    SCOPED_TRACE(to_string(Shape({rows, columns})));
+    const Doubles x = random_values(2 * rows * columns, -1, 1);
+    const Doubles y = transformed(x, rows, columns, {});
+    for (uint64_t bin = 1; bin < rows * columns; bin += rows * columns / 7) {
+      Complex sum;
+      for (uint64_t i = 0; i < rows * columns; ++i)
+        sum += at(x, i) * phase(bin / columns * (i / columns), rows) * phase(bin * i, columns);
+      EXPECT_LT(std::abs(at(y, bin) - sum), 1e-11) << bin;
+    }
+    EXPECT_LT(error_of(transformed(x, rows, columns, {}, {}, "float32"), y), 2e-6);
+    EXPECT_LT(error_of(transformed(y, rows, columns, {}, {true}), x), 1e-13);
+  }
+}
+
+TEST(Fft, AnArrayHasTheSameBitsInAStackAndOnAnyThreads) {
+  for (const Shape& shape : {Shape{2203, 5, 6, 2}, Shape{3, 1, 24000, 2}}) {
+    const uint64_t each = shape.count() / shape[0];
+    const Doubles x = random_values(shape.count(), -1, 1);
+    const Array y(parse_format("float64"), shape);
+    fft2({x, shape}, y, {}, {.threads = 3});
+    const Doubles found = values_of(y);
+    for (uint64_t i = 0; i < shape[0]; i += 1 + shape[0] / 40) {
+      const auto part = [&](const Doubles& all) {
+        return Doubles(&all[i * each], &all[i * each] + each);
+      };
+      EXPECT_EQ(part(found), transformed(part(x), shape[1], shape[2], {.threads = 1})) << i;
+    }
+  }
 }
 
 // Large enough for threads and for streamed stores.

@@ -1,4 +1,4 @@
-target_sources(narrowcast_kernels PRIVATE fft.cc on_cpu.cc on_flow.cc plan.cc)
+target_sources(narrowcast_kernels PRIVATE fft.cc lines.cc on_cpu.cc on_flow.cc plan.cc)
 # A CUDA toolkit may be installed without cuFFT.
 if(NARROWCAST_HAS_CUDA)
   find_file(CUFFT_HEADER cufft.h HINTS ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})

@@ -139,6 +139,8 @@ class Butterflies {
       case 5: return split<5>(step, points, from, to);
       case 7: return split<7>(step, points, from, to);
       case 8: return split<8>(step, points, from, to);
+      case 11: return split<11>(step, points, from, to);
+      case 13: return split<13>(step, points, from, to);
       default: return split<16>(step, points, from, to);
     }
   }

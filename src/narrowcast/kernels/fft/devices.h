@@ -1,6 +1,9 @@
 // What fft2 asks of each device.
 #pragma once
 
+#include <functional>
+
+#include "narrowcast/kernels/plain_values.h"
 #include "narrowcast/kernels/run.h"
 
 namespace narrowcast::kernels::detail {
@@ -20,14 +23,8 @@ struct FftProblem {
   int imaginary_sign() const { return is_inverse ? -1 : 1; }
 };
 
-// The array's own memory if it holds plain, aligned numbers of this type, or else null.
-template <class Real>
-Real* plain_values(const Input& array) {
-  auto* const bytes = const_cast<std::byte*>(array.payload().data());
-  const bool is_plain = array.format() == format_of(dtype_of<Real>()) &&
-                        reinterpret_cast<uintptr_t>(bytes) % alignof(Real) == 0;
-  return is_plain ? reinterpret_cast<Real*>(bytes) : nullptr;
-}
+// Calls work(task, its threads). Threads take whole tasks if there are enough, or else share each.
+void share_arrays(size_t tasks, int threads, const std::function<void(size_t, int)>& work);
 
 Stats fft_on_cpu(const FftProblem& problem, const Options& options);
 Stats fft_on_cuda(const FftProblem& problem, const Options& options);

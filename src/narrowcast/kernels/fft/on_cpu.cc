@@ -11,6 +11,7 @@
 #include <bit>
 
 #include "narrowcast/kernels/fft/devices.h"
+#include "narrowcast/kernels/fft/lines.h"
 #include "narrowcast/kernels/fft/plan.h"
 #include "narrowcast/kernels/unroll.h"
 #include "narrowcast/pack/cpu/float_mode.h"
@@ -22,17 +23,45 @@ HWY_BEFORE_NAMESPACE();
 
 namespace narrowcast::simd::HWY_NAMESPACE::fft {
 
-// Threads take whole arrays if there are enough, and otherwise share each.
+template <class Real, class Lanes = VectorLanes<Real>>
+void gather_lines(const std::complex<Real>* from, size_t stride, size_t length, Real* tile) {
+  for (size_t k = 0; k < length; ++k, tile += 2 * Lanes::kCount) {
+    typename Lanes::Value re;
+    typename Lanes::Value im;
+    hn::LoadInterleaved2(typename Lanes::Tag(), reinterpret_cast<const Real*>(from + k * stride),
+                         re, im);
+    Lanes::store(re, tile);
+    Lanes::store(im, tile + Lanes::kCount);
+  }
+}
+
+template <class Real, class Lanes = VectorLanes<Real>>
+void scatter_lines(const kernels::detail::FftPlan<Real>& plan, const Real* tile,
+                   std::complex<Real>* to, size_t stride) {
+  for (size_t k = 0; k < plan.length; ++k) {
+    const Real* const point = tile + plan.order[k] * 2 * Lanes::kCount;
+    hn::StoreInterleaved2(Lanes::load(point), Lanes::load(point + Lanes::kCount),
+                          typename Lanes::Tag(), reinterpret_cast<Real*>(to + k * stride));
+  }
+}
+
 template <class Real>
 void transform_arrays(const kernels::detail::FftProblem& problem, const kernels::Options& options) {
   constexpr double kLeastValuesOfThread = 1 << 16;
   const int worth =
       kernels::threads_worth(static_cast<double>(problem.y.count()), kLeastValuesOfThread);
   const int threads = options.threads > 0 ? std::min(options.threads, worth) : worth;
-  const bool has_enough = problem.arrays() >= 4 * static_cast<uint64_t>(threads);
+  using Lanes = VectorLanes<Real>;
+  if (!kernels::detail::suits_strips(problem)) {
+    return kernels::detail::transform_lines<Real>(
+        problem,
+        {Lanes::kCount, Butterflies<Lanes>::transform, gather_lines<Real>, scatter_lines<Real>},
+        threads, options.overflow);
+  }
   const Strips<Real> strips(problem, options);
-  parallel_for(problem.arrays(), has_enough ? threads : 1,
-               [&](size_t array) { strips.run(array, has_enough ? 1 : threads); });
+  kernels::detail::share_arrays(problem.arrays(), threads, [&](size_t array, int own_threads) {
+    strips.run(array, own_threads);
+  });
 }
 
 }  // namespace narrowcast::simd::HWY_NAMESPACE::fft
@@ -55,6 +84,12 @@ static auto chosen_fft() { return &HWY_DYNAMIC_DISPATCH(run_fft); }
 }  // namespace narrowcast::simd
 
 namespace narrowcast::kernels::detail {
+
+void share_arrays(size_t tasks, int threads, const std::function<void(size_t, int)>& work) {
+  const bool has_enough = tasks >= 4 * static_cast<size_t>(threads);
+  parallel_for(tasks, has_enough ? threads : 1,
+               [&](size_t task) { work(task, has_enough ? 1 : threads); });
+}
 
 Stats fft_on_cpu(const FftProblem& problem, const Options& options) {
   const double start = wall_seconds();

@@ -1,6 +1,7 @@
 #include "narrowcast/kernels/fft/plan.h"
 
 #include <algorithm>
+#include <bit>
 #include <numbers>
 
 #include "narrowcast/kernels/fft/one_lane.h"
@@ -8,6 +9,8 @@
 
 namespace narrowcast::kernels::detail {
 namespace {
+
+constexpr size_t kMostExactRoots = 4096;
 
 // exp(-2 pi i k / n). Whole quarter turns are exact, and leave a small angle.
 std::complex<double> root(size_t k, size_t n) {
@@ -22,7 +25,7 @@ std::complex<double> root(size_t k, size_t n) {
 // that would crowd one set of the cache.
 size_t first_radix(size_t length) {
   if (length == 16) return 16;
-  for (const size_t radix : {7, 5, 3, 8, 4, 2}) {
+  for (const size_t radix : {13, 11, 7, 5, 3, 8, 4, 2}) {
     if (length % radix == 0) return radix;
   }
   return 0;
@@ -35,15 +38,18 @@ bool has_only_small_factors(size_t length) {
 
 template <class Real>
 void add_steps(FftPlan<Real>& plan, size_t whole) {
+  const Roots roots(whole);
   plan.order = {0};
+  plan.order.reserve(whole);
   for (size_t length = whole; length > 1; length /= first_radix(length)) {
     auto& step = plan.steps.emplace_back();
     step.radix = first_radix(length);
     step.length = length;
     const size_t butterflies = length / step.radix;
     for (size_t k = 0; k < step.radix; ++k) step.roots.emplace_back(root(k, step.radix));
-    for (size_t j = 0; j < butterflies; ++j) {
-      for (size_t k = 1; k < step.radix; ++k) step.twiddles.emplace_back(root(j * k, length));
+    step.twiddles.reserve(length - butterflies);
+    for (size_t j = 0, spacing = whole / length; j < butterflies; ++j) {
+      for (size_t k = 1; k < step.radix; ++k) step.twiddles.emplace_back(roots[j * k * spacing]);
     }
     const size_t known = plan.order.size();
     for (size_t i = known; i < known * step.radix; ++i)
@@ -55,12 +61,12 @@ void add_steps(FftPlan<Real>& plan, size_t whole) {
 // The filter is the transform of the last, made in float64.
 template <class Real>
 void add_convolution(FftPlan<Real>& plan) {
-  size_t padded = 2 * plan.length - 1;
-  while (!has_only_small_factors(padded)) ++padded;
+  const size_t padded = with_small_factors(2 * plan.length - 1);
   add_steps(plan, padded);
   std::vector<std::complex<double>> filter(padded);
+  const Roots roots(2 * plan.length);
   for (size_t k = 0, square = 0; k < plan.length; ++k) {
-    const std::complex<double> chirp = root(square, 2 * plan.length);
+    const std::complex<double> chirp = roots[square];
     plan.chirp.emplace_back(chirp);
     filter[k] = filter[(padded - k) % padded] = std::conj(chirp) / static_cast<double>(padded);
     square = (square + 2 * k + 1) % (2 * plan.length);
@@ -72,10 +78,20 @@ void add_convolution(FftPlan<Real>& plan) {
 
 }  // namespace
 
+Roots::Roots(size_t n) : bits_(n > kMostExactRoots ? std::bit_width(n) / 2 : 0) {
+  for (size_t k = 0; k >> bits_ == 0; ++k) fine_.push_back(root(k, n));
+  for (size_t k = 0; k < n; k += fine_.size()) coarse_.push_back(root(k, n));
+}
+
+size_t with_small_factors(size_t least) {
+  while (!has_only_small_factors(least) || first_radix(least) == 11 || first_radix(least) == 13)
+    ++least;
+  return least;
+}
+
 template <class Real>
 std::shared_ptr<const FftPlan<Real>> FftPlan<Real>::of(size_t length) {
   constexpr size_t kKept = 8;
-  constexpr size_t kLongestKept = 1 << 16;
   thread_local std::vector<std::shared_ptr<const FftPlan>> kept;
   for (const auto& plan : kept) {
     if (plan->length == length) return plan;
@@ -84,7 +100,7 @@ std::shared_ptr<const FftPlan<Real>> FftPlan<Real>::of(size_t length) {
   const auto plan = std::make_shared<FftPlan>();
   plan->length = length;
   has_only_small_factors(length) ? add_steps(*plan, length) : add_convolution(*plan);
-  if (length > kLongestKept) return plan;
+  if (length > kLongestKeptPlan) return plan;
   if (kept.size() == kKept) kept.erase(kept.begin());
   return kept.emplace_back(plan);
 }

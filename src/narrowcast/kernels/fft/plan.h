@@ -8,8 +8,34 @@
 
 namespace narrowcast::kernels::detail {
 
-// Decimation in frequency, in place. A length with a prime factor over 7 becomes a convolution of a
-// longer length that has none, by Bluestein's method.
+inline constexpr size_t kLongestKeptPlan = 1 << 16;
+
+// Without the care for infinities that std::complex takes.
+template <class Real>
+std::complex<Real> times(std::complex<Real> a, std::complex<Real> b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
+
+// exp(-2 pi i k / n) for each k below n. For a large n they are products from two short tables.
+class Roots {
+ public:
+  explicit Roots(size_t n);
+
+  std::complex<double> operator[](size_t k) const {
+    return times(coarse_[k >> bits_], fine_[k & (fine_.size() - 1)]);
+  }
+
+ private:
+  size_t bits_;
+  std::vector<std::complex<double>> fine_;
+  std::vector<std::complex<double>> coarse_;
+};
+
+// The first length from `least` on with no prime factor over 7.
+size_t with_small_factors(size_t least);
+
+// Decimation in frequency, in place. A length with a prime factor over 13 becomes a convolution of
+// a longer length that has none, by Bluestein's method.
 template <class Real>
 struct FftPlan {
   using Table = std::vector<std::complex<Real>>;
