@@ -63,6 +63,14 @@ TEST(Gemv, KeepsAFloatVectorsPrecisionForEachType) {
   expect_products(packed({9, 1100}, "ap_int<4>", -8, 7), "float64", 1, "float64", 1e-14);
 }
 
+TEST(Gemv, TakesShortRows) {
+  for (const uint64_t columns : {1, 2, 3, 4, 7, 17, 35}) {
+    for (const std::string type : {"float32", "float16"})
+      expect_products(packed({403, columns}, type, -1, 2), "float32", 1, "float32", 5e-6);
+    expect_products(packed({43, columns}, "float64", -1, 2), "float64", 1, "float64", 1e-14);
+  }
+}
+
 TEST(Gemv, AppliesScalesAndOffsets) {
   for (const std::string element : {"ap_int<4>", "ap_uint<5>", "ap_int<8>", "float4_e2m1fn"}) {
     const Format format = parse_format(element);

@@ -4,6 +4,7 @@
 
 #include "narrowcast/kernels/gemm/lines.h"
 #include "narrowcast/kernels/gemv/gemv.h"
+#include "narrowcast/kernels/plain_values.h"
 #include "narrowcast/pack/cpu/float_mode.h"
 #include "narrowcast/pack/cpu/tile.h"
 
@@ -15,6 +16,13 @@ std::vector<Sum> read_column(const Input& array, const Placement& at) {
   std::vector<Sum> values(at.rows);
   read_line(array, at.first, at.row_stride, values);
   return values;
+}
+
+// The column in place, or nothing.
+template <class Sum>
+std::span<Sum> plain_column(const Input& array, const Placement& at) {
+  Sum* const values = has_no_gaps(at) ? plain_values<Sum>(array) : nullptr;
+  return values != nullptr ? std::span(values + at.first, at.rows) : std::span<Sum>();
 }
 
 template <class Sum>
@@ -32,8 +40,12 @@ void write_column(std::span<const Sum> values, const OutputMatrix& to, Overflow 
 template <class Sum>
 void multiply(const VectorForm& form, Update update, const Options& options) {
   const cpu::FloatMode mode;
-  const std::vector<Sum> x = read_column<Sum>(form.x.values, form.x.at);
-  std::vector<Sum> y(form.y.at.rows);
+  std::vector<Sum> own_x;
+  std::span<const Sum> x = plain_column<Sum>(form.x.values, form.x.at);
+  if (x.empty()) x = own_x = read_column<Sum>(form.x.values, form.x.at);
+  std::vector<Sum> own_y;
+  std::span<Sum> y = plain_column<Sum>(form.y.values.as_input(), form.y.at);
+  if (y.empty() || old_sign(update) != 0) y = own_y = std::vector<Sum>(form.y.at.rows);
   naming(form.matrix, [&] { gemv<Sum>({form.matrix, form.is_transposed, x, y}, options.threads); });
   if (product_sign(update) < 0) {
     for (Sum& value : y) value = -value;
@@ -42,7 +54,7 @@ void multiply(const VectorForm& form, Update update, const Options& options) {
     const std::vector<Sum> old = read_column<Sum>(form.y.values.as_input(), form.y.at);
     for (size_t i = 0; i < y.size(); ++i) y[i] += sign * old[i];
   }
-  write_column<Sum>(y, form.y, options.overflow);
+  if (!own_y.empty()) write_column<Sum>(y, form.y, options.overflow);
 }
 
 }  // namespace
