@@ -15,6 +15,8 @@ class Operand(NamedTuple):
 
 def operand(source: object, is_transposed: bool) -> Operand:
     """A view with gaps or turned axes becomes the run of memory that it spans, with no copy."""
+    if isinstance(source, np.ndarray) and source.ndim == 2 and source.flags.fnc:
+        return Operand(source.T, [], not is_transposed)
     if not (
         isinstance(source, np.ndarray)
         and not hasattr(source, "mask")

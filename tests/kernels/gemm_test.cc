@@ -112,6 +112,26 @@ TEST(Gemm, TakesFewRowsAgainstAWidePlainMatrix) {
                  DType::kFloat32);
 }
 
+TEST(Gemm, TakesThinProductsByRowsAndByColumns) {
+  for (const Types& types : {kTileTypes[0], kTileTypes[1], kTileTypes[5]}) {
+    for (const auto& [m, n, k] : {std::array<uint64_t, 3>{301, 3, 3},
+                                  {3, 301, 3},
+                                  {3, 3, 4200},
+                                  {270, 2, 70},
+                                  {270, 19, 70}}) {
+      SCOPED_TRACE(testing::Message() << types.a << " " << m << " x " << n << " x " << k);
+      const PackedArray a = whole_numbers({m, k}, types.a);
+      const PackedArray b = whole_numbers({k, n}, types.b);
+      // The rows after the block must stay as they are.
+      const Array c(whole_numbers({m + 9, n}, types.c), parse_format(types.c));
+      const OutputMatrix block = OutputMatrix(c).block(1, 0, m, n);
+      expect_product(a, b, block, types.sum, 0, 3);
+      expect_product(Matrix(a.reshaped({k, m})).transposed(),
+                     Matrix(b.reshaped({n, k})).transposed(), block, types.sum, 0, 1);
+    }
+  }
+}
+
 TEST(Gemm, UnpacksAnyType) {
   const auto packed = [](const Shape& shape, const std::string& type) {
     const Doubles values = random_values(shape.count(), -1, 1);

@@ -1,7 +1,7 @@
 #include "narrowcast/kernels/gemm/blocked.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <vector>
 
 #include "narrowcast/kernels/gemm/lines.h"
@@ -105,11 +105,18 @@ class Region {
     return product_.c.at.rows <= 32 && product_.c.at.columns > 256 && !product_.b.runs_along_k;
   }
 
+  // Copying pays if many tiles read the copy, or if one would have to follow many distant runs.
+  bool copies_x(uint64_t depth) const {
+    return columns_.count > code_.columns() || (depth > 32 && product_.c.at.rows > 64);
+  }
+  bool copies_y() const { return !streams_b() && product_.c.at.rows > code_.rows; }
+
   // From the whole product's shape, so that sums are grouped alike in every region.
   uint64_t most_steps() const {
     if (streams_b()) return rank_of(code_.operand) == 1 ? 16 : 64;
-    // With few columns it is a that streams.
-    return product_.c.at.columns <= 64 ? 2048 : 2048 / word_;
+    if (product_.c.at.columns > 64) return 2048 / word_;
+    // With few columns it is a that streams. If it must be copied, the copy should stay cached.
+    return product_.a.runs_along_k || product_.c.at.rows <= 256 ? 2048 : 64;
   }
 
   void sum_into(std::byte* c, ptrdiff_t row_bytes) {
@@ -123,10 +130,10 @@ class Region {
       if (k != 0) check_interrupt();
       const Range ks = {k, std::min(depth, product_.depth - k)};
       run.steps = divide_up(ks.count, rank);
-      if (ks.count > 0) x_.load(rows_, ks, code_.rows);
+      if (ks.count > 0) x_.load(rows_, ks, code_.rows, copies_x(depth));
       for (uint64_t column = 0; column < columns_.count; column += block) {
         const uint64_t count = std::min(block, columns_.count - column);
-        if (ks.count > 0) y_.load({columns_.first + column, count}, ks, width, !streams_b());
+        if (ks.count > 0) y_.load({columns_.first + column, count}, ks, width, copies_y());
         if (x_.is_shifted()) find_column_terms(ks, count, width);
         run.c = c + column * word_;
         sweep(run, count, width, column == 0);
@@ -135,10 +142,28 @@ class Region {
     }
   }
 
+  // Short rows with no gaps between them are set in order by whole vectors, since what spills from
+  // one is overwritten by the next. Returns how many it has set, which leaves out the last few.
+  uint64_t set_short_rows(TileRun run, uint64_t width) const {
+    if (old_sign(run.update) != 0 || columns_.count > width || x_.is_shifted() || y_.is_shifted() ||
+        run.c_row_bytes != static_cast<ptrdiff_t>(columns_.count) * word_) {
+      return 0;
+    }
+    const auto code = code_.run[width / code_.lanes - 1];
+    const uint64_t strips = (rows_.count - std::min(rows_.count, code_.lanes)) / code_.rows;
+    run.y = y_[0];
+    for (uint64_t strip = 0; strip < strips; ++strip, run.c += code_.rows * run.c_row_bytes) {
+      run.x = x_[strip];
+      code(run);
+    }
+    return strips * code_.rows;
+  }
+
   void sweep(TileRun run, uint64_t columns, uint64_t width, bool is_first_block) {
     std::byte* const c = run.c;
     if (y_.is_shifted()) row_terms_.resize(rows_.count + code_.rows);
-    for (uint64_t row = 0, strip = 0; row < rows_.count; row += code_.rows, ++strip) {
+    uint64_t row = set_short_rows(run, width);
+    for (uint64_t strip = row / code_.rows; row < rows_.count; row += code_.rows, ++strip) {
       run.x = x_[strip];
       if (y_.is_shifted()) {
         if (is_first_block) find_row_terms(run, row);
@@ -155,13 +180,13 @@ class Region {
 
   void run_tile(const TileRun& run, uint64_t rows, uint64_t columns) {
     if (rows == code_.rows && columns == code_.columns()) return code_.run[code_.vectors - 1](run);
-    const auto code = code_.run[(columns - 1) / code_.lanes];
-    if (rows == code_.rows && columns % code_.lanes == 0) return code(run);
-    for (uint64_t row = 0; old_sign(run.update) != 0 && row < rows; ++row)
-      std::memcpy(edge_[row], run.c + row * run.c_row_bytes, columns * word_);
-    code(into_edge(run));
-    for (uint64_t row = 0; row < rows; ++row)
-      std::memcpy(run.c + row * run.c_row_bytes, edge_[row], columns * word_);
+    const auto code = code_.run[(columns - 1) >> std::countr_zero(code_.lanes)];
+    if (rows == code_.rows && (columns & (code_.lanes - 1)) == 0) return code(run);
+    const TileRun edge = into_edge(run);
+    if (old_sign(run.update) != 0)
+      code_.copy_rows(run.c, run.c_row_bytes, edge.c, edge.c_row_bytes, rows, columns * word_);
+    code(edge);
+    code_.copy_rows(edge.c, edge.c_row_bytes, run.c, run.c_row_bytes, rows, columns * word_);
   }
 
   TileRun into_edge(TileRun run) {
@@ -217,7 +242,7 @@ class Region {
 }  // namespace
 
 void multiply(const Product& product, const Options& options) {
-  const TileCode code = tile_code(narrowest_operand(product));
+  const TileCode code = tile_code(narrowest_operand(product), product.c.at.rows);
   const uint64_t m = product.c.at.rows;
   const uint64_t n = product.c.at.columns;
   const double products =

@@ -87,11 +87,14 @@ bool is_better_turned(const GemmProblem& problem) {
   const Placement& c = problem.c.at;
   if (c.columns == 1) return !by_rows(problem.a.at);
   if (c.rows == 1) return !by_rows(problem.b.at);
-  // Against few rows, transposing c costs less than transposing b.
-  if (c.rows <= 32 && c.columns > 256 && problem.a.at.columns >= 32 * c.rows &&
-      !by_rows(problem.b.at) && problem.c.values.format() == format_of(problem.sum)) {
-    return true;
-  }
+  // Where c has few rows or columns, transposing it costs less than reading the large operand
+  // against its grain.
+  const auto is_thin = [&](uint64_t few, uint64_t many) {
+    return few <= 32 && many > 256 && problem.a.at.columns >= 8 * few &&
+           problem.c.values.format() == format_of(problem.sum);
+  };
+  if (is_thin(c.rows, c.columns) && !by_rows(problem.b.at)) return true;
+  if (is_thin(c.columns, c.rows) && !by_rows(problem.a.at)) return true;
   return !by_rows(c);
 }
 

@@ -56,7 +56,6 @@ size_t spaced(size_t bytes) { return (divide_up(bytes, kCacheLine) | 1) * kCache
 std::byte nibbles(std::byte low, std::byte high) { return (low & std::byte{15}) | high << 4; }
 
 void prefetch(const std::byte* run, size_t bytes) {
-  if (!run) return;
   for (size_t byte = 0; byte < bytes; byte += kCacheLine) __builtin_prefetch(run + byte, 0, 2);
 }
 
@@ -104,12 +103,7 @@ const std::byte* Panels::across(Range lines, uint64_t k, uint64_t k_end, std::by
     std::memset(room, is_shifted_ ? 0x80 : 0, lines.count * size_of(dtype_));
     return room;
   }
-  if (const std::byte* const run = find(lines.first, k, lines.count)) {
-    constexpr uint64_t kAhead = 8;
-    if (k + kAhead < k_end)
-      prefetch(find(lines.first, k + kAhead, lines.count), lines.count * size_of(dtype_));
-    return run;
-  }
+  if (const std::byte* const run = find(lines.first, k, lines.count)) return run;
   read(lines.first, k, lines.count, room);
   if (operand_ != Operand::kInt4) return room;
   std::byte* const next = room + lines.count;
@@ -119,18 +113,39 @@ const std::byte* Panels::across(Range lines, uint64_t k, uint64_t k_end, std::by
   return room;
 }
 
-void Panels::find_whole_panels(Range lines, Range ks) {
-  if (lines.count < width_ || is_shifted_ || ks.count % rank_of(operand_) != 0) return;
-  const std::byte* const first = source_.find(lines.first, ks.first, 1, dtype_);
-  if (!first) return;
+// The block in place, if it lies so that `count` values can be read from the start of each run.
+Words Panels::find_block(Range lines, Range ks, uint64_t count) const {
+  const bool along_k = source_.runs_along_k;
+  const auto run = [&](uint64_t i) {
+    return source_.find(lines.first + (along_k ? i : 0), ks.first + (along_k ? 0 : i), count,
+                        dtype_);
+  };
+  const uint64_t last = (along_k ? lines.count : ks.count) - 1;
+  const std::byte* const first = run(0);
+  if (!first || !run(last) || operand_ == Operand::kInt4) return {};
+  if (along_k && ks.count % rank_of(operand_) != 0) return {};
+  const ptrdiff_t apart = run(std::min<uint64_t>(last, 1)) - first;
   const ptrdiff_t word = word_bytes(operand_);
-  if (source_.runs_along_k) {
-    in_place_ = {first, source_.find(lines.first + 1, ks.first, 1, dtype_) - first, word};
-  } else {
-    in_place_ = {first, word,
-                 source_.find(lines.first, ks.first + (ks.count > 1), 1, dtype_) - first};
+  return along_k ? Words{first, apart, word} : Words{first, word, apart};
+}
+
+void Panels::find_panels(Range lines, Range ks) {
+  if (is_shifted_) return;
+  // Across the lines, the last panel may go on into whatever follows in the array.
+  if (!source_.runs_along_k) {
+    in_place_count_ = divide_up(lines.count, width_);
+    in_place_ = find_block(lines, ks, in_place_count_ * width_);
+    if (in_place_.first) return;
   }
-  in_place_count_ = lines.count / width_;
+  in_place_ = find_block(lines, ks, 1);
+  in_place_count_ = in_place_.first ? lines.count / width_ : 0;
+}
+
+// What the memory held before could be subnormal, and slow. Earlier blocks' words do no such harm.
+void Panels::clear_spare(MutableBytes words) {
+  if (words.data() == cleared_.data() && words.size() <= cleared_.size()) return;
+  std::memset(words.data(), 0, words.size());
+  cleared_ = words;
 }
 
 // From runs along k, which stay as they are.
@@ -139,12 +154,10 @@ void Panels::load_rows(Range lines, Range ks) {
   panel_bytes_ = width_ * line_bytes;
   std::byte* const out = words_.of(divide_up(lines.count, width_) * panel_bytes_);
   copied_ = {out, static_cast<ptrdiff_t>(line_bytes), word_bytes(operand_)};
-  for (uint64_t line = 0; line < divide_up(lines.count, width_) * width_; ++line) {
+  clear_spare(
+      {out + lines.count * line_bytes, (width_ - 1 - (lines.count - 1) % width_) * line_bytes});
+  for (uint64_t line = 0; line < lines.count; ++line) {
     std::byte* const row = out + line * line_bytes;
-    if (line >= lines.count) {
-      std::memset(row, 0, line_bytes);
-      continue;
-    }
     read_words(lines.first + line, ks, row);
     for (size_t byte = 0; is_shifted_ && byte < line_bytes; byte += kPiece) {
       const auto shifted = Pieces<uint8_t>::load(row + byte) ^ 0x80;
@@ -160,22 +173,31 @@ void Panels::transpose(Range lines, Range ks, std::byte* out) {
   const size_t run_bytes = spaced((steps_ + kSide) * rank_of(operand_) * size_of(dtype_));
   std::byte* const room = runs_.of(kSide * run_bytes);
   const bool has_whole_words = ks.count % rank_of(operand_) == 0;
+  const Words block = find_block(lines, ks, divide_up(steps_, kSide) * kSide * rank_of(operand_));
   const Word shift = is_shifted_ ? 0x80808080 : 0;
   const size_t step_bytes = width_ * sizeof(Word);
   const size_t line_bytes = steps_ * sizeof(Word);
-  for (uint64_t line = 0; line < lines.count; line += kSide) {
+  for (uint64_t line = 0, in_panel = 0; line < lines.count; line += kSide, in_panel += kSide) {
     const std::byte* runs[kSide];
+    NARROWCAST_UNROLL
     for (int i = 0; i < kSide; ++i) {
-      const uint64_t own = lines.first + std::min(line + i, lines.count - 1);
-      runs[i] = has_whole_words ? find(own, ks.first, ks.count) : nullptr;
-      if (runs[i]) {
-        if (own + kSide < lines.end()) prefetch(find(own + kSide, ks.first, ks.count), line_bytes);
+      const uint64_t own = std::min(line + i, lines.count - 1);
+      if (block.first) {
+        runs[i] = block.first + static_cast<ptrdiff_t>(own) * block.line_bytes;
+        if (line_bytes > kCacheLine && own + kSide < lines.count)
+          prefetch(runs[i] + kSide * block.line_bytes, line_bytes);
         continue;
       }
+      runs[i] = has_whole_words ? find(lines.first + own, ks.first, ks.count) : nullptr;
+      if (runs[i]) continue;
       runs[i] = room + i * run_bytes;
-      read_words(own, ks, room + i * run_bytes);
+      read_words(lines.first + own, ks, room + i * run_bytes);
     }
-    std::byte* to = out + line / width_ * panel_bytes_ + line % width_ * sizeof(Word);
+    if (in_panel == width_) {
+      in_panel = 0;
+      out += panel_bytes_;
+    }
+    std::byte* to = out + in_panel * sizeof(Word);
     for (size_t byte = 0; byte < line_bytes; byte += kPiece) {
       typename Pieces<Word>::Piece square[kSide];
       Pieces<Word>::zip(runs, byte, square);
@@ -197,11 +219,20 @@ void Panels::interleave(Range lines, Range ks, std::byte* out) {
   const Lane shift = is_shifted_ ? 0x80 : 0;
   const size_t step_bytes = width_ * kRuns * sizeof(Lane);
   const size_t jump = panel_bytes_ - step_bytes;
+  const Words block = find_block(lines, ks, divide_up(lines.count, kPiece) * kPiece);
   for (uint64_t step = 0; step < steps_; ++step) {
     const std::byte* runs[kRuns];
-    for (int i = 0; i < kRuns; ++i)
-      runs[i] =
-          across(lines, ks.first + step * rank + i * rank / kRuns, ks.end(), room + i * run_bytes);
+    for (int i = 0; i < kRuns; ++i) {
+      constexpr int64_t kAhead = 8;
+      const uint64_t k = step * rank + i * rank / kRuns;
+      if (block.first && k < ks.count) {
+        runs[i] = block.first + static_cast<ptrdiff_t>(k) * block.step_bytes;
+        if (k + kAhead < ks.count)
+          prefetch(runs[i] + kAhead * block.step_bytes, lines.count * sizeof(Lane));
+      } else {
+        runs[i] = across(lines, ks.first + k, ks.end(), room + i * run_bytes);
+      }
+    }
     std::byte* to = out + step * step_bytes;
     size_t left = step_bytes;
     for (size_t byte = 0; byte < lines.count * sizeof(Lane); byte += kPiece) {
@@ -226,9 +257,9 @@ void Panels::load(Range lines, Range ks, uint64_t width, bool is_read_often) {
   steps_ = divide_up(ks.count, rank_of(operand_));
   in_place_count_ = 0;
   if (source_.runs_along_k ? may_be_rows_ : !is_read_often && rank_of(operand_) == 1)
-    find_whole_panels(lines, ks);
+    find_panels(lines, ks);
+  if (in_place_count_ * width >= lines.count) return;
   lines = {lines.first + in_place_count_ * width, lines.count - in_place_count_ * width};
-  if (lines.count == 0) return;
   if (may_be_rows_ && source_.runs_along_k) return load_rows(lines, ks);
 
   // Whole pieces are written, so there is room for some more steps and lines.
@@ -237,9 +268,8 @@ void Panels::load(Range lines, Range ks, uint64_t width, bool is_read_often) {
   const uint64_t panels = divide_up(divide_up(lines.count, kPiece) * kPiece, width);
   std::byte* const out = words_.of(panels * panel_bytes_);
   copied_ = {out, word, static_cast<ptrdiff_t>(width * word)};
-  // Stale words could be subnormal, and slow.
   if (lines.count % width != 0)
-    std::memset(out + lines.count / width * panel_bytes_, 0, panel_bytes_);
+    clear_spare({out + lines.count / width * panel_bytes_, panel_bytes_});
   if (source_.runs_along_k)
     return word == 8 ? transpose<uint64_t>(lines, ks, out) : transpose<uint32_t>(lines, ks, out);
   switch (size_of(dtype_)) {

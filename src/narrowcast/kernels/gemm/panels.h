@@ -57,7 +57,7 @@ class Panels {
   bool is_shifted() const { return is_shifted_; }
 
   // A block that is read only a few times is not worth copying, if the tile can do without.
-  void load(Range lines, Range ks, uint64_t width, bool is_read_often = true);
+  void load(Range lines, Range ks, uint64_t width, bool is_read_often);
   Words operator[](uint64_t panel) const {
     if (panel < in_place_count_) return at(in_place_, panel * width_ * in_place_.line_bytes);
     return at(copied_, (panel - in_place_count_) * panel_bytes_);
@@ -73,7 +73,9 @@ class Panels {
   void read_words(uint64_t line, Range ks, std::byte* out) const;
   const std::byte* across(Range lines, uint64_t k, uint64_t k_end, std::byte* room) const;
 
-  void find_whole_panels(Range lines, Range ks);
+  Words find_block(Range lines, Range ks, uint64_t count) const;
+  void find_panels(Range lines, Range ks);
+  void clear_spare(MutableBytes words);
   void load_rows(Range lines, Range ks);
   template <class Word>
   void transpose(Range lines, Range ks, std::byte* out);
@@ -91,6 +93,7 @@ class Panels {
   uint64_t in_place_count_ = 0;
   Words copied_;
   size_t panel_bytes_ = 0;
+  MutableBytes cleared_;
   Room words_;
   Room runs_;
 };

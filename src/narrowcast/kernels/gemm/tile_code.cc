@@ -25,9 +25,9 @@ HWY_INLINE void for_each_vector(Vector (&sums)[kRows][kAcross], const Visit& vis
     visit(sums[n / kAcross][n % kAcross], n / kAcross, n % kAcross * sizeof(Vector));
 }
 
-template <Operand kOperand, bool kVnni, int kAcross>
+template <Operand kOperand, bool kVnni, int kDown, int kAcross>
 HWY_FLATTEN void run_tile(const detail::TileRun& run) {
-  using Sums = Tile<Accumulator<kOperand, kVnni>, kBestDown, kAcross>;
+  using Sums = Tile<Accumulator<kOperand, kVnni>, kDown, kAcross>;
   using Vector = typename Sums::Vector;
   static_assert(Sums::kRows <= detail::kMostTileRows &&
                 kAcross * sizeof(Vector) <= detail::kMostTileRowBytes);
@@ -42,7 +42,8 @@ HWY_FLATTEN void run_tile(const detail::TileRun& run) {
   typename Sums::Sums sums;
   for_each_vector(sums, [&](Vector& sum, int row, size_t byte) {
     sum = Vector{};
-    __builtin_prefetch(c + row * c_row_bytes + byte, 1, 2);
+    // After only a few steps it would come no sooner.
+    if (run.steps >= 8) __builtin_prefetch(c + row * c_row_bytes + byte, 1, 2);
   });
   if constexpr (kOperand == Operand::kInt8) {
     if (const uint32_t* const terms = run.row_terms)
@@ -85,18 +86,35 @@ int32_t sum_of_int8(const std::byte* values, size_t count) {
   return sum;
 }
 
-template <Operand kOperand, bool kVnni = false>
+void copy_rows(const std::byte* from, ptrdiff_t from_row_bytes, std::byte* to,
+               ptrdiff_t to_row_bytes, size_t rows, size_t bytes) {
+#if HWY_ARCH_X86 && HWY_MAX_BYTES == 64
+  for (size_t at = 0; at < bytes; at += 64) {
+    const __mmask64 mask = _bzhi_u64(~0ULL, bytes - at);
+    for (size_t row = 0; row < rows; ++row) {
+      _mm512_mask_storeu_epi8(to + row * to_row_bytes + at, mask,
+                              _mm512_maskz_loadu_epi8(mask, from + row * from_row_bytes + at));
+    }
+  }
+#else
+  for (size_t row = 0; row < rows; ++row)
+    std::memcpy(to + row * to_row_bytes, from + row * from_row_bytes, bytes);
+#endif
+}
+
+template <Operand kOperand, bool kVnni = false, int kDown = kBestDown>
 detail::TileCode code_of() {
-  using One = Tile<Accumulator<kOperand>, kBestDown, 1>;
+  using One = Tile<Accumulator<kOperand>, kDown, 1>;
   return []<int... kLess>(std::integer_sequence<int, kLess...>) {
-    return detail::TileCode{kOperand,    One::kRows,     One::kColumns,
-                            kBestAcross, kTakesStridedX, {run_tile<kOperand, kVnni, kLess + 1>...},
-                            sum_of_int8};
+    return detail::TileCode{kOperand,       One::kRows,
+                            One::kColumns,  kBestAcross,
+                            kTakesStridedX, {run_tile<kOperand, kVnni, kDown, kLess + 1>...},
+                            sum_of_int8,    copy_rows};
   }(std::make_integer_sequence<int, kBestAcross>());
 }
 
 // Widening a panel once is cheaper than widening its words at every update.
-detail::TileCode code_for_tile(Operand operand) {
+detail::TileCode code_for_tile(Operand operand, uint64_t rows) {
   using enum Operand;
 #ifdef __MMA__
   if (operand == kFloat16) return code_of<kFloat16>();
@@ -108,6 +126,8 @@ detail::TileCode code_for_tile(Operand operand) {
     return operand == kInt16 ? code_of<kInt16, true>() : code_of<kInt8, true>();
 #endif
   if (is_integer(operand)) return code_of<kInt16>();
+  if (rows <= 4)
+    return operand == kFloat64 ? code_of<kFloat64, false, 1>() : code_of<kFloat32, false, 1>();
   return operand == kFloat64 ? code_of<kFloat64>() : code_of<kFloat32>();
 }
 
@@ -120,8 +140,8 @@ namespace narrowcast::kernels {
 
 HWY_EXPORT(code_for_tile);
 
-detail::TileCode detail::tile_code(Operand operand) {
-  return HWY_DYNAMIC_DISPATCH(code_for_tile)(operand);
+detail::TileCode detail::tile_code(Operand operand, uint64_t rows) {
+  return HWY_DYNAMIC_DISPATCH(code_for_tile)(operand, rows);
 }
 
 }  // namespace narrowcast::kernels

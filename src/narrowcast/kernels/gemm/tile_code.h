@@ -43,9 +43,13 @@ struct TileCode {
   bool takes_strided_x = false;
   std::array<void (*)(const TileRun&), 4> run{};  // for 1 to `vectors` vectors of columns
   int32_t (*sum_of_int8)(const std::byte* values, size_t count) = nullptr;
+  // For the part of a tile that is within c.
+  void (*copy_rows)(const std::byte* from, ptrdiff_t from_row_bytes, std::byte* to,
+                    ptrdiff_t to_row_bytes, size_t rows, size_t bytes) = nullptr;
 };
 
-// The code for `operand` if the processor multiplies that type, or else for a wider one.
-TileCode tile_code(Operand operand);
+// The code for `operand` if the processor multiplies that type, or else for a wider one. The tile
+// may be lower if c has few `rows`.
+TileCode tile_code(Operand operand, uint64_t rows);
 
 }  // namespace narrowcast::kernels::detail
