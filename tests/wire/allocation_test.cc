@@ -23,6 +23,14 @@ TEST(Allocation, NoneToWriteOrReadSingleFields) {
   EXPECT_EQ(read, written);
 }
 
+TEST(Allocation, NoneToReadOverAMessageOfTheSameForm) {
+  const Tile child{.name = "a name too long for a small string"};
+  const std::vector<std::byte> bytes = encode(Tile{.children = {child, child}, .parent = child});
+  auto tile = decode<Tile>(bytes);
+  EXPECT_EQ(allocations_of([&] { decode_into(bytes, tile); }), 0U);
+  EXPECT_EQ(encode(tile), bytes);
+}
+
 TEST(Allocation, NoneToPackIntoTheCallersBufferAndUnpackFromIt) {
   std::array<std::byte, 4096> buffer;
   std::array<float, 256> values;

@@ -49,6 +49,12 @@ template <class M>
 void expect_as_stock(const Buffer& bytes) {
   const std::string_view type = layout_of<M>().name;
   const std::string refusal = error_of([&] { decode(loaded(type), bytes); });
+  // These two have read all that came before, sound or not.
+  static M reused;
+  static Message reused_message(loaded(type));
+  const std::string reused_refusal = error_of([&] { decode_into(bytes, reused); });
+  EXPECT_EQ(reused_refusal, error_of([&] { decode<M>(bytes); }));
+  EXPECT_EQ(error_of([&] { decode_into(bytes, reused_message); }), refusal);
   // Protobuf's conformance suite requires this refusal, which libprotobuf does not make.
   if (!stock::accepts(type, bytes) || refusal.ends_with("a tag has over 32 bits")) {
     EXPECT_NE(refusal, "");
@@ -59,6 +65,8 @@ void expect_as_stock(const Buffer& bytes) {
     return;
   }
   const Buffer again = encode(decode(loaded(type), bytes));
+  EXPECT_EQ(encode(reused_message), again);
+  EXPECT_EQ(reused, decode<M>(bytes));
   // Even libprotobuf's own copy may differ from `bytes`: it cuts an unknown enum short on reading.
   EXPECT_EQ(stock::difference(type, stock::rewrite(type, bytes), again), "");
   // Only a Message keeps the unknown fields of a map's entry, and a View keeps none.
@@ -155,6 +163,44 @@ TEST(Interop, TakesTheCornersOfTheEncodingAsLibprotobufDoes) {
        }) {
     SCOPED_TRACE(hex);
     expect_as_stock<three::nc::All>(from_hex(hex));
+  }
+}
+
+TEST(Interop, TakesLongListsOfBoolsAsLibprotobufDoes) {
+  std::mt19937_64 random(1);
+  const auto flags = [&](int count, bool has_long_one) {
+    Buffer bytes(count);
+    for (std::byte& byte : bytes) byte = std::byte(random() % 2 * (random() % 128));
+    if (has_long_one) bytes[count / 2] |= std::byte{0x80};
+    return from_hex("4a") + Buffer{std::byte(count | 0x80), std::byte(count >> 7)} + bytes;
+  };
+  for (const int count : {1000, 128, 129, 191, 515}) {
+    SCOPED_TRACE(count);
+    expect_as_stock<three::nc::All>(flags(count, false));
+    expect_as_stock<three::nc::All>(flags(count, true));
+    expect_as_stock<three::nc::All>(flags(count, false) + flags(count, false));
+  }
+}
+
+TEST(Interop, TakesTheSameTextForUtf8AsLibprotobuf) {
+  constexpr uint8_t kEdges[] = {0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xc1, 0xc2, 0xdf,
+                                0xe0, 0xe1, 0xec, 0xed, 0xee, 0xef, 0xf0, 0xf1, 0xf3, 0xf4, 0xf5};
+  std::mt19937_64 random(2);
+  for (const uint8_t first : kEdges) {
+    for (const uint8_t second : kEdges) {
+      for (int more = 0; more < 3; ++more) {
+        // Some cross the end of a block that is checked at once.
+        std::string text(more == 1 ? random() % 40 : 124 + random() % 6, 'a');
+        text.append({static_cast<char>(first), static_cast<char>(second)}).append(more, '\x80');
+        text.append(random() % 2 * 140, 'z');
+        Buffer bytes = encode(three::nc::Scalars{.data = text});
+        bytes[1] = std::byte{15 << 3 | 2};  // the tag of `text`, after dropping a byte
+        bytes.erase(bytes.begin());
+        EXPECT_EQ(error_of([&] { view<three::nc::Scalars>(bytes); }).empty(),
+                  stock::accepts("three.Scalars", bytes))
+            << testing::PrintToString(text);
+      }
+    }
   }
 }
 

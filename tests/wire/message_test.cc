@@ -47,6 +47,29 @@ TEST(Message, RefusesValuesAndFieldsThatDoNotFit) {
               }).starts_with("field longs, index 0: 0.5"));
 }
 
+TEST(Message, FindsNamesAndNumbersInLongLists) {
+  std::string values;
+  std::string fields;
+  for (int i = 0; i < 100; ++i) {
+    const std::string number = std::to_string(i * 37 % 100);
+    values += "V" + number + " = " + std::to_string(i / 2 * -3) + ";";
+    fields += "E f_a" + number + " = " + std::to_string(2 * i + 1) + ";";
+  }
+  const Schema schema = Schema::parse("syntax = 'proto3'; enum E { option allow_alias = true;" +
+                                      values + "} message M {" + fields + "}");
+  const Layout& layout = schema.layout("M");
+  const EnumLayout& type = *layout.fields[0].enumeration;
+  for (size_t i = 0; i < 100; ++i) {
+    EXPECT_EQ(layout.find(layout.fields[i].name), &layout.fields[i]);
+    EXPECT_EQ(layout.find_json(layout.fields[i].json_name), &layout.fields[i]);
+    EXPECT_EQ(type.find(type.values[i].name), &type.values[i]);
+    EXPECT_EQ(type.find(type.values[i].number), &type.values[i / 2 * 2]);
+  }
+  EXPECT_EQ(layout.find("fA1"), nullptr);
+  EXPECT_EQ(layout.find_json("z"), nullptr);
+  EXPECT_EQ(type.find(-1), nullptr);
+}
+
 TEST(Message, AMapReadsByItsLastEntryOfEachKey) {
   const auto with = [](std::initializer_list<const char*> entries) {
     Buffer bytes;

@@ -4,6 +4,7 @@
 #include <google/protobuf/descriptor.pb.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "narrowcast/number/error.h"
 #include "narrowcast/schema/descriptors.h"
@@ -90,6 +91,15 @@ const pb::Descriptor& find_record(const std::string& name, const Descriptor& fie
   throw Error(fmt::format("\"{}\" is not defined; {}", name, hint_for_type(name, declared)));
 }
 
+// Empty where a linear search is as quick.
+template <class Entry, class Key>
+std::vector<uint32_t> order_of(const std::vector<Entry>& entries, Key Entry::* member) {
+  std::vector<uint32_t> order(entries.size() > 16 ? entries.size() : 0);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, {}, [&](uint32_t index) { return entries[index].*member; });
+  return order;
+}
+
 }  // namespace
 
 void Layouts::build(std::span<const pb::FileDescriptor* const> files, const Report& report) {
@@ -116,7 +126,10 @@ void Layouts::add_enum(const pb::EnumDescriptor& type) {
   for (int i = 0; i < type.value_count(); ++i) {
     store.values.push_back({text_view(type.value(i)->name()), type.value(i)->number()});
   }
-  store.layout = {text_view(type.full_name()), store.values, is_closed(type)};
+  store.by_number = order_of(store.values, &EnumValue::number);
+  store.by_name = order_of(store.values, &EnumValue::name);
+  store.layout = {text_view(type.full_name()), store.values, is_closed(type), store.by_number,
+                  store.by_name};
 }
 
 Field Layouts::make_field(const Descriptor& descriptor) const {
@@ -153,6 +166,8 @@ void Layouts::add_fields(const pb::Descriptor& message, const Report& report) {
   std::ranges::sort(store.fields, {}, &Field::number);
   store.layout.fields = store.fields;
   store.layout.oneofs = store.oneofs;
+  store.layout.by_name = store.by_name = order_of(store.fields, &Field::name);
+  store.layout.by_json_name = store.by_json_name = order_of(store.fields, &Field::json_name);
 }
 
 void Layouts::apply_option(const Descriptor& descriptor, Field& field) {

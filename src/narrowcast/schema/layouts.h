@@ -28,10 +28,12 @@ class Layouts {
     Layout layout;
     std::vector<Field> fields;
     std::vector<std::string_view> oneofs;
+    std::vector<uint32_t> by_name, by_json_name;
   };
   struct EnumStore {
     EnumLayout layout;
     std::vector<EnumValue> values;
+    std::vector<uint32_t> by_number, by_name;
   };
 
   void add_enum(const pb::EnumDescriptor& type);

@@ -19,11 +19,16 @@ std::string default_json_name(std::string_view name) {
 }  // namespace
 
 std::string_view array_name(const Field& field) {
-  return field.json_name == default_json_name(field.name) ? field.name : field.json_name;
+  const bool is_own =
+      field.json_name != field.name && field.json_name != default_json_name(field.name);
+  return is_own ? field.json_name : field.name;
 }
 
 const Field* field_for_array(const Layout& layout, std::string_view name) {
-  for (const Field& field : layout.fields) {
+  const Field* first = layout.find_json(name);
+  // Proto2 lets fields share a JSON name.
+  for (const Field& field :
+       std::span(first, first != nullptr ? std::to_address(layout.fields.end()) : first)) {
     if (field.json_name == name && array_name(field) == name) return &field;
   }
   return layout.find(name);

@@ -35,20 +35,6 @@ namespace detail {
 inline constexpr EncodeOptions kDefaultEncodeOptions;
 inline const DecodeOptions kDefaultDecodeOptions;
 
-// Empties each slot, but keeps the memory of strings and vectors.
-struct Clearer {
-  template <class Slot>
-  NARROWCAST_INLINE void operator()(const Field&, Slot& slot) {
-    if constexpr (requires { slot.clear(); }) {
-      slot.clear();
-    } else if constexpr (OptionalSlot<Slot>) {
-      slot.reset();
-    } else {
-      slot = Slot();
-    }
-  }
-};
-
 }  // namespace detail
 
 template <Generated M>
@@ -84,8 +70,6 @@ std::vector<std::byte> encode(const M& message,
 template <Decodable M>
 void decode_into(Bytes bytes, M& message,
                  const DecodeOptions& options = detail::kDefaultDecodeOptions) {
-  Traits<M>::for_each(layout_of<M>(), detail::Clearer(), message);
-  if constexpr (detail::KeepsUnknown<M>) message.unknown_fields.clear();
   detail::decode(layout_of<M>(), message, bytes, options);
 }
 

@@ -10,29 +10,37 @@ namespace narrowcast {
 namespace {
 
 template <class Entry, class Key>
-const Entry* find_by(std::span<const Entry> entries, Key Entry::* member, Key key) {
-  const auto found = std::ranges::find(entries, key, member);
-  return found == entries.end() ? nullptr : &*found;
+const Entry* find_by(std::span<const Entry> entries, Order order, Key Entry::* member, Key key) {
+  if (order.empty()) {
+    const auto found = std::ranges::find(entries, key, member);
+    return found == entries.end() ? nullptr : &*found;
+  }
+  const auto key_at = [&](uint32_t index) { return entries[index].*member; };
+  const auto found = std::ranges::lower_bound(order, key, {}, key_at);
+  return found == order.end() || key_at(*found) != key ? nullptr : &entries[*found];
 }
 
 }  // namespace
 
 const EnumValue* EnumLayout::find(int32_t number) const {
-  return find_by(values, &EnumValue::number, number);
+  return find_by(values, by_number, &EnumValue::number, number);
 }
 
 const EnumValue* EnumLayout::find(std::string_view value_name) const {
-  return find_by(values, &EnumValue::name, value_name);
+  return find_by(values, by_name, &EnumValue::name, value_name);
 }
 
-const Field* Layout::find(uint32_t number) const {
-  if (number - 1 < fields.size() && fields[number - 1].number == number) return &fields[number - 1];
+const Field* Layout::search(uint32_t number) const {
   const auto found = std::ranges::lower_bound(fields, number, {}, &Field::number);
   return found != fields.end() && found->number == number ? &*found : nullptr;
 }
 
 const Field* Layout::find(std::string_view field_name) const {
-  return find_by(fields, &Field::name, field_name);
+  return find_by(fields, by_name, &Field::name, field_name);
+}
+
+const Field* Layout::find_json(std::string_view json_name) const {
+  return find_by(fields, by_json_name, &Field::json_name, json_name);
 }
 
 const Field& Layout::field(std::string_view field_name) const {

@@ -48,6 +48,10 @@ enum class Label : uint8_t {
   kRepeated,  // also maps and arrays
 };
 
+// The indices of a long list's entries, in a stable order of one key. Without them a search is
+// linear.
+using Order = std::span<const uint32_t>;
+
 struct EnumValue {
   std::string_view name;
   int32_t number = 0;
@@ -57,10 +61,17 @@ struct EnumLayout {
   std::string_view name;              // with its package
   std::span<const EnumValue> values;  // as declared
   bool is_closed = false;             // proto2: a number without a name is an unknown field
+  Order by_number{};
+  Order by_name{};
 
-  // Null if there is none.
+  // Null if there is none. Of aliases, it is the first.
   const EnumValue* find(int32_t number) const;
   const EnumValue* find(std::string_view value_name) const;
+
+  bool names(int32_t number) const {
+    const auto index = static_cast<uint32_t>(number);
+    return (index < values.size() && values[index].number == number) || find(number) != nullptr;
+  }
 };
 
 enum class Cast : uint8_t { kNone, kFloat32, kInt32 };
@@ -128,12 +139,21 @@ struct Layout {
   // Whether it or any message below it has an array or a required field, which can be judged only
   // when the whole message has been read.
   bool needs_finish = false;
+  Order by_name{};
+  Order by_json_name{};
 
   // Null if there is none.
-  const Field* find(uint32_t number) const;
+  const Field* find(uint32_t number) const {
+    const bool is_in_turn = number - 1 < fields.size() && fields[number - 1].number == number;
+    return is_in_turn ? &fields[number - 1] : search(number);
+  }
   const Field* find(std::string_view field_name) const;
+  const Field* find_json(std::string_view json_name) const;
   // Throws an Error that lists the fields.
   const Field& field(std::string_view field_name) const;
+
+ private:
+  const Field* search(uint32_t number) const;
 };
 
 constexpr bool Field::is_map() const {

@@ -13,12 +13,15 @@ namespace {
 using Access = detail::DynamicAccess;
 using ArrayVisit = std::function<void(Message&, const Field&, const std::string&)>;
 
-void expect(bool is_right_kind, const Field& field, std::string_view kind) {
-  if (is_right_kind) return;
+[[noreturn, gnu::cold]] void throw_wrong_kind(const Field& field, std::string_view kind) {
   const bool says_repeated = field.is_repeated() && !field.is_map();
   const char* label = field.is_records() ? "dense records of " : says_repeated ? "repeated " : "";
   throw Error(Error(fmt::format("this field is {}{}, not {}", label, type_name(field), kind))
                   .in_field(field.name));
+}
+
+void expect(bool is_right_kind, const Field& field, std::string_view kind) {
+  if (!is_right_kind) throw_wrong_kind(field, kind);
 }
 
 void expect_number(const Field& field) {
@@ -95,13 +98,12 @@ void visit_arrays(Message& message, const std::string& prefix, const ArrayVisit&
 
 }  // namespace
 
-size_t Access::index_of(const Message& message, const Field& field) {
+size_t Access::index_of_copy(const Message& message, const Field& field) {
   // Generated code holds copies of a Layout's Fields, so the address alone does not tell.
   const Layout& layout = message.layout();
   const Field* own = layout.find(field.number);
-  if (own != &field &&
-      (own == nullptr || own->name != field.name || own->type != field.type ||
-       own->label != field.label || own->format != field.format || own->message != field.message)) {
+  if (own == nullptr || own->name != field.name || own->type != field.type ||
+      own->label != field.label || own->format != field.format || own->message != field.message) {
     throw Error(fmt::format("{} is not a field of this {}", field.name, layout.name));
   }
   return own - layout.fields.data();
@@ -113,16 +115,22 @@ const detail::Slot& Access::slot_of(const Message& message, const Field& field) 
   return message.slots_.empty() ? kAbsent : message.slots_[index];
 }
 
-detail::Slot& Access::slot_of(Message& message, const Field& field) {
-  const size_t index = index_of(message, field);
-  if (message.slots_.empty()) message.slots_.resize(message.layout().fields.size());
-  return message.slots_[index];
+void Access::add_slots(Message& message) {
+  message.slots_ =
+      std::vector<Slot>(message.layout().fields.size() + message.layout().oneofs.size());
 }
 
-void Access::clear_oneof(Message& message, int oneof) {
-  for (const Field& field : message.layout().fields) {
-    if (field.oneof == oneof) message.clear(field);
-  }
+const Field* Access::chosen(const Message& message, int oneof) {
+  if (message.slots_.empty()) return nullptr;
+  const std::span<const Field> fields = message.layout().fields;
+  const auto* index = std::get_if<uint64_t>(&message.slots_[fields.size() + oneof].value);
+  return index != nullptr && message.slots_[*index].value.index() != 0 ? &fields[*index] : nullptr;
+}
+
+void Access::choose(Message& message, const Field& member) {
+  if (const Field* other = chosen(message, member.oneof)) message.clear(*other);
+  message.slots_[message.layout().fields.size() + member.oneof].value =
+      uint64_t{index_of(message, member)};
 }
 
 Message::Message(const Layout& layout) : layout_(&layout) {}
@@ -133,7 +141,9 @@ Message& Message::operator=(Message&& other) noexcept = default;
 Message::~Message() = default;
 
 bool Message::has(const Field& field) const {
-  if (const auto* array = Access::find<Box<PackedArray>>(*this, field)) {
+  const auto& held = Access::slot_of(*this, field).value;
+  if (held.index() == 0) return false;
+  if (const auto* array = std::get_if<Box<PackedArray>>(&held)) {
     return !detail::is_absent(detail::field_shape(field, (*array)->shape()));
   }
   return size(field) != 0;
@@ -153,6 +163,12 @@ uint64_t Message::size(const Field& field) const {
     }
   };
   return std::visit(size_of, Access::slot_of(*this, field).value);
+}
+
+const Field* Message::rival(const Field& field) const {
+  const Field* own = &layout_->fields[Access::index_of(*this, field)];
+  const Field* chosen = own->oneof >= 0 ? Access::chosen(*this, own->oneof) : nullptr;
+  return chosen != own ? chosen : nullptr;
 }
 
 void Message::clear(const Field& field) { Access::slot_of(*this, field).value = std::monostate(); }
@@ -202,7 +218,8 @@ const Message* Message::message(const Field& field) const {
 
 Message& Message::mutable_message(const Field& field) {
   expect_message(field);
-  return *Access::engage<Box<Message>>(*this, field, Message(*field.message));
+  Box<Message>& box = Access::engage<Box<Message>>(*this, field);
+  return box ? *box : box.emplace(*field.message);
 }
 
 ArrayRef Message::numbers(const Field& field) const {
@@ -249,10 +266,11 @@ std::vector<const Message*> Message::map_entries(const Field& field) const {
   expect(field.is_map(), field, "a map");
   std::vector<const Message*> entries;
   for (const Message& entry : messages(field)) entries.push_back(&entry);
+  const auto is_not_rising = [](const Message* a, const Message* b) { return !key_is_less(a, b); };
+  if (std::ranges::adjacent_find(entries, is_not_rising) == entries.end()) return entries;
   std::ranges::reverse(entries);
   std::ranges::stable_sort(entries, key_is_less);
-  const auto same_key = [](const Message* a, const Message* b) { return !key_is_less(a, b); };
-  entries.erase(std::unique(entries.begin(), entries.end(), same_key), entries.end());
+  entries.erase(std::unique(entries.begin(), entries.end(), is_not_rising), entries.end());
   return entries;
 }
 

@@ -43,6 +43,8 @@ class Message {
   // The elements of a repeated field or the values of an array; else 1 if has(), or 0.
   uint64_t size(const Field& field) const;
   void clear(const Field& field);
+  // The other member of `field`'s oneof that is set, if there is one.
+  const Field* rival(const Field& field) const;
 
   // One number of any type, bools and enums too: as a code of field.format, or as its value.
   // Values are converted as arrays are, by the field's overflow unless another is given.
@@ -101,7 +103,7 @@ class Message {
   friend struct detail::DynamicAccess;
 
   const Layout* layout_;
-  std::vector<detail::Slot> slots_;  // one for each field, or none while all are absent
+  std::vector<detail::Slot> slots_;  // none until a field is set
 };
 
 // Numbers compare by their bits, maps as they read, and unknown fields as bytes.
@@ -120,5 +122,7 @@ size_t encode_into(const Message& message, MutableBytes out);
 
 // An Error names the field's path and the offset in `bytes`.
 Message decode(const Layout& layout, Bytes bytes, const DecodeOptions& options = {});
+// Replaces `message` and reuses its memory. An Error leaves it partly read.
+void decode_into(Bytes bytes, Message& message, const DecodeOptions& options = {});
 
 }  // namespace narrowcast

@@ -10,8 +10,16 @@ namespace narrowcast {
 namespace {
 
 struct WithLent {
+  WithLent(const Message& whole, std::span<const LentArray> lent) : message(whole), arrays(lent) {
+    if (std::ranges::is_sorted(arrays, {}, &LentArray::field)) return;
+    sorted.assign(lent.begin(), lent.end());
+    std::ranges::stable_sort(sorted, {}, &LentArray::field);
+    arrays = sorted;
+  }
+
   const Message& message;
-  std::span<const LentArray> arrays;
+  std::span<const LentArray> arrays;  // in the fields' order
+  std::vector<LentArray> sorted;
   const std::string& unknown_fields = message.unknown_fields;
 };
 
@@ -34,10 +42,13 @@ template <>
 struct Traits<WithLent> {
   template <class Visit>
   static void for_each(const Layout&, Visit& visit, const WithLent& whole) {
+    auto lent = whole.arrays.begin();
     const auto choose = [&]<class Slot>(const Field& field, const Slot& slot) {
       if constexpr (std::same_as<Slot, std::monostate>) {
-        const auto lent = std::ranges::find(whole.arrays, &field, &LentArray::field);
-        if (lent != whole.arrays.end()) return visit_lent(visit, field, lent->values);
+        while (lent != whole.arrays.end() && std::less()(lent->field, &field)) ++lent;
+        if (lent != whole.arrays.end() && lent->field == &field) {
+          return visit_lent(visit, field, lent->values);
+        }
       }
       visit(field, slot);
     };
@@ -48,7 +59,7 @@ struct Traits<WithLent> {
 template <>
 struct Traits<Message> {
   template <class Visit, class M>
-  static void for_each(const Layout&, Visit&& visit, M& message) {
+  NARROWCAST_INLINE static void for_each(const Layout&, Visit&& visit, M& message) {
     detail::DynamicAccess::for_each(visit, message);
   }
 };
@@ -56,9 +67,27 @@ struct Traits<Message> {
 namespace detail {
 namespace {
 
+// Null if `field` is none of them. Records mostly come in the arrays' order, so it starts at
+// `next`.
+FoundArray* find_apart(std::span<FoundArray> arrays, const Field& field, size_t& next) {
+  if (arrays.empty() || !can_stay_in_place(field)) return nullptr;
+  for (size_t tries = 0; tries < arrays.size(); ++tries, ++next) {
+    if (next == arrays.size()) next = 0;
+    if (&arrays[next].field() == &field) return &arrays[next];
+  }
+  return nullptr;
+}
+
 // A Message looks each record's field up, since a sweep over all would not be unrolled.
 void read_around(const Layout& layout, Message& message, Bytes body, const Input& input, int depth,
-                 std::span<FoundArray> arrays) {
+                 Reuse reuse, std::span<FoundArray> arrays) {
+  size_t stale = layout.fields.size();  // the fields from this index on are an earlier message's
+  if (reuse == Reuse::kReplace) {
+    if (&message.layout() != &layout) message = Message(layout);
+    message.unknown_fields.clear();
+    stale = 0;
+  }
+  size_t next_array = 0;
   Reader<Message> reader(layout, message, body, input, depth);
   while (!reader.is_done()) {
     const Field* found = layout.find(reader.field_number());
@@ -67,31 +96,43 @@ void read_around(const Layout& layout, Message& message, Bytes body, const Input
       continue;
     }
     const Field& field = *found;
-    const auto read_into = [&]<class T>(const T&) {
-      reader(field, DynamicAccess::engage<T>(message, field));
-    };
-    const auto apart =
-        std::ranges::find(arrays, found, [](const FoundArray& array) { return &array.field(); });
-    if (apart != arrays.end()) {
-      std::visit([&](auto& view) { reader(field, view); }, apart->view());
-    } else if (field.has_pieces()) {
-      Box<PackedArray>& box = DynamicAccess::engage<Box<PackedArray>>(message, field);
-      reader(field, box ? *box : box.emplace());
-    } else if (field.is_repeated() && field.is_number()) {
-      with_number_type(field, [&]<class T>(T) { read_into(std::vector<T>()); });
-    } else if (field.is_repeated()) {
-      field.is_text() ? read_into(std::vector<std::string>()) : read_into(std::vector<Message>());
-    } else if (field.is_number()) {
+    const size_t index = found - layout.fields.data();
+    const bool replaces = index >= stale;
+    if (replaces) DynamicAccess::clear(message, std::exchange(stale, index + 1), index);
+    reader.set_reuse(replaces ? Reuse::kReplace : Reuse::kMerge);
+
+    if (field.is_number() && !field.is_repeated()) {
       // A number that a closed enum does not name must leave the field as it was.
       std::optional<uint64_t> code;
       reader(field, code);
-      if (code) DynamicAccess::engage<uint64_t>(message, field) = *code;
+      if (code) {
+        DynamicAccess::engage<uint64_t>(message, field) = *code;
+      } else if (replaces) {
+        message.clear(field);
+      }
+    } else if (!field.is_repeated()) {
+      if (field.is_text()) {
+        reader(field, DynamicAccess::engage<std::string>(message, field));
+      } else {
+        reader(field, message.mutable_message(field));
+      }
+    } else if (FoundArray* apart = find_apart(arrays, field, next_array)) {
+      std::visit([&](auto& view) { reader(field, view); }, apart->view());
+    } else if (field.has_pieces()) {
+      Box<PackedArray>& box = DynamicAccess::engage<Box<PackedArray>>(message, field);
+      if (box && replaces) *box = PackedArray();
+      reader(field, box ? *box : box.emplace());
+    } else if (field.is_number()) {
+      with_number_type(field, [&]<class T>(T) {
+        reader(field, DynamicAccess::engage<std::vector<T>>(message, field));
+      });
     } else if (field.is_text()) {
-      read_into(std::string());
+      reader(field, DynamicAccess::engage<std::vector<std::string>>(message, field));
     } else {
-      reader(field, message.mutable_message(field));
+      reader(field, DynamicAccess::engage<std::vector<Message>>(message, field));
     }
   }
+  DynamicAccess::clear(message, stale, layout.fields.size());
   // An entry without a value stands for an empty message, which may lack a required field.
   if (layout.is_map_entry && layout.fields[1].type == FieldType::kMessage) {
     message.mutable_message(layout.fields[1]);
@@ -100,9 +141,9 @@ void read_around(const Layout& layout, Message& message, Bytes body, const Input
 
 }  // namespace
 
-void read_fields(const Layout& layout, Message& message, Bytes body, const Input& input,
-                 int depth) {
-  read_around(layout, message, body, input, depth, {});
+void read_fields(const Layout& layout, Message& message, Bytes body, const Input& input, int depth,
+                 Reuse reuse) {
+  read_around(layout, message, body, input, depth, reuse, {});
 }
 
 }  // namespace detail
@@ -124,12 +165,12 @@ size_t encode_into(const Message& message, MutableBytes out) {
 size_t encoded_size(const Message& message, std::span<const LentArray> arrays,
                     const EncodeOptions& options) {
   detail::Plan plan(options);
-  return detail::measure(message.layout(), WithLent{message, arrays}, plan);
+  return detail::measure(message.layout(), WithLent(message, arrays), plan);
 }
 
 size_t encode_with(const Message& message, std::span<const LentArray> arrays,
                    const EncodeOptions& options, const std::function<MutableBytes(size_t)>& room) {
-  const WithLent whole{message, arrays};
+  const WithLent whole(message, arrays);
   detail::Plan plan(options);
   const size_t size = detail::measure(message.layout(), whole, plan);
   const MutableBytes out = room(size);
@@ -142,11 +183,16 @@ Message decode(const Layout& layout, Bytes bytes, const DecodeOptions& options) 
   return decode_around(layout, bytes, {}, options);
 }
 
+void decode_into(Bytes bytes, Message& message, const DecodeOptions& options) {
+  detail::decode(message.layout(), message, bytes, options);
+}
+
 Message decode_around(const Layout& layout, Bytes bytes, std::span<FoundArray> arrays,
                       const DecodeOptions& options) {
   if (bytes.size() > kMaxMessageBytes) detail::throw_too_large(bytes.size());
   Message message(layout);
-  detail::read_around(layout, message, bytes, {bytes.data(), options}, 0, arrays);
+  detail::read_around(layout, message, bytes, {bytes.data(), options}, 0, detail::Reuse::kMerge,
+                      arrays);
   detail::Finisher finisher{options};
   finisher.finish(layout, message);
   for (FoundArray& array : arrays) {

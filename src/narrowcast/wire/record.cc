@@ -51,6 +51,9 @@ Bytes take_group(Cursor& cursor, uint32_t number, int depth) {
 }  // namespace
 
 Parsed parse_long_tag(const std::byte* at, const std::byte* end, const std::byte* origin) {
+  if (end - at >= 2 && at[1] < std::byte{0x80}) {
+    return {at + 2, (static_cast<uint64_t>(at[0]) & 0x7f) | static_cast<uint64_t>(at[1]) << 7};
+  }
   const Parsed parsed = parse_short_varint("tag", nullptr, at, end, origin);
   // As the conformance suite requires. libprotobuf drops these bits, and so reads another field.
   if (parsed.value >> 32 != 0) fail(nullptr, at - origin, "a tag has over 32 bits");

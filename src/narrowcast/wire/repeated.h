@@ -112,7 +112,7 @@ void Repeated<T>::unpack(std::span<T> out) const {
         const std::byte* origin = records_.origin();
         const size_t count =
             records_.size() == 1 ? size_ : detail::count_packed(field, payload, origin);
-        detail::read_packed(field, payload, origin, out.first(count));
+        detail::read_packed(field, payload, origin, out.data(), count);
         out = out.subspan(count);
       });
     }

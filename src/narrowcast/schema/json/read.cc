@@ -28,10 +28,8 @@ void within(JsonValue value, const Name& name, const Action& action) {
 }
 
 const Field& find_field(const Layout& layout, std::string_view key) {
-  for (const Field& field : layout.fields) {
-    if (field.json_name == key) return field;
-  }
-  return layout.field(key);
+  const Field* field = layout.find_json(key);
+  return field != nullptr ? *field : layout.field(key);
 }
 
 // To all but two types, null says that the field is absent.

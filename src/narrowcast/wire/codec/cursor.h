@@ -41,8 +41,18 @@ struct Cursor {
   NARROWCAST_INLINE uint64_t tag() {
     if (at == end) return kEnd;
     const auto first = static_cast<uint64_t>(*at);
-    return take(__builtin_expect(first < 0x80, 1) ? Parsed{at + 1, first}
-                                                  : parse_long_tag(at, end, origin));
+    if (__builtin_expect(first < 0x80, 1)) return take({at + 1, first});
+    return take(parse_long_tag(at, end, origin));
+  }
+
+  // Takes `tag` if that comes next, written in one byte or two.
+  NARROWCAST_INLINE bool take_short_tag(uint64_t tag) {
+    if (left() < 2) return false;
+    const bool is_next =
+        tag < 0x80 ? static_cast<uint64_t>(*at) == tag
+                   : load<uint16_t>(at) == (tag >> 7 << 8 | (tag & 0x7f) | 0x80) && tag < 1 << 14;
+    if (is_next) at += tag < 0x80 ? 1 : 2;
+    return is_next;
   }
 
   NARROWCAST_INLINE uint64_t varint(const Field* field) {

@@ -62,15 +62,8 @@ NARROWCAST_INLINE constexpr bool is_closed_enum(const Field& field) {
 
 // Whether protobuf would put this number among the unknown fields.
 NARROWCAST_INLINE bool is_unnamed(const Field& field, uint64_t value) {
-  return is_closed_enum(field) && field.enumeration->find(static_cast<int32_t>(value)) == nullptr;
+  return is_closed_enum(field) && !field.enumeration->names(static_cast<int32_t>(value));
 }
-
-// The types that pack's SIMD varints take.
-template <class T>
-concept WideInteger = std::is_integral_v<T> && sizeof(T) >= 4;
-
-// Below this many values, or bytes, a call into those costs more than it saves.
-inline constexpr size_t kLeastForSimd = 16;
 
 template <class T>
 NARROWCAST_INLINE T load(const void* from) {

@@ -58,24 +58,6 @@ bool has_unnamed_value(const Field& field, Bytes entry, const std::byte* origin,
   });
 }
 
-size_t count_packed(const Field& field, Bytes payload, const std::byte* origin) {
-  if (const size_t size = fixed_size(field)) {
-    const std::byte* end = payload.data() + payload.size();
-    const size_t rest = payload.size() % size;
-    if (rest != 0) throw_cut_off(&field, size, end - rest, end, origin);
-    return payload.size() / size;
-  }
-  const bool ends_whole = payload.empty() || payload.back() < std::byte{0x80};
-  if (ends_whole && payload.size() >= kLeastForSimd && !is_closed_enum(field)) {
-    return count_varints(payload);
-  }
-  size_t count = 0;
-  for (Cursor cursor(payload, origin); cursor.left() != 0;) {
-    count += is_unnamed(field, cursor.varint(&field)) ? 0 : 1;
-  }
-  return count;
-}
-
 ArrayView& pieces_of(PackedArray& slot) {
   if (slot.owner() == nullptr) slot = {PackedView(), std::make_shared<ArrayView>()};
   return *static_cast<ArrayView*>(const_cast<void*>(slot.owner().get()));

@@ -38,6 +38,11 @@ void keep_varint(const Field& field, uint64_t value, std::string* unknown);
 bool has_unnamed_value(const Field& field, Bytes entry, const std::byte* origin, int depth);
 // How many numbers a packed record holds. Its varints are not yet known to be short enough.
 size_t count_packed(const Field& field, Bytes payload, const std::byte* origin);
+// Reads that many, as a NumberList has them; or into the end of a list, from `first` on.
+void read_packed(const Field& field, Bytes payload, const std::byte* origin, void* out,
+                 size_t count);
+void read_packed(const Field& field, Bytes payload, const std::byte* origin,
+                 std::vector<bool>& list, size_t first);
 
 // An owning message collects the pieces of an array in an ArrayView, which its slot keeps as its
 // owner until finish_array joins them.
@@ -45,32 +50,19 @@ ArrayView& pieces_of(PackedArray& slot);
 inline ArrayView& pieces_of(ArrayView& slot) { return slot; }
 void finish_array(const Field& field, PackedArray& slot, const DecodeOptions& options);
 
-// Reads the `out.size()` numbers of a packed record.
-template <class T>
-void read_packed(const Field& field, Bytes payload, const std::byte* origin, std::span<T> out) {
-  if (fixed_size(field) != 0) return copy_text(text_of(payload), out.data());
-  if constexpr (WideInteger<T>) {
-    try {
-      if (out.size() >= kLeastForSimd) return read_varints(payload, is_zigzag(field), out);
-    } catch (Error& error) {
-      error.shift(0, payload.data() - origin).in_field(field.name);
-      throw;
-    }
-  }
-  Cursor cursor(payload, origin);
-  for (T& value : out) value = from_code<T>(from_wire(field, cursor.varint(&field)));
-}
-
+// Puts a packed record's numbers after the first `kept` of `list`, in place of any others.
 template <class T>
 void append_packed(const Field& field, Bytes payload, const std::byte* origin, std::vector<T>& list,
-                   std::string* unknown) {
-  if constexpr (!std::same_as<T, bool>) {
-    if (!is_closed_enum(field)) {
-      const size_t before = list.size();
-      list.resize(before + count_packed(field, payload, origin));
-      return read_packed(field, payload, origin, std::span(list).subspan(before));
+                   size_t kept, std::string* unknown) {
+  if (!is_closed_enum(field)) {
+    list.resize(kept + count_packed(field, payload, origin));
+    if constexpr (std::same_as<T, bool>) {
+      return read_packed(field, payload, origin, list, kept);
+    } else {
+      return read_packed(field, payload, origin, list.data() + kept, list.size() - kept);
     }
   }
+  list.resize(kept);
   for (Cursor cursor(payload, origin); cursor.left() != 0;) {
     const uint64_t value = cursor.varint(&field);
     if (is_unnamed(field, value)) {
@@ -81,12 +73,39 @@ void append_packed(const Field& field, Bytes payload, const std::byte* origin, s
   }
 }
 
-template <class M>
-M make_message(const Layout& layout) {
-  if constexpr (std::same_as<M, Message>) {
-    return M(layout);
+// A message that is decoded again keeps its lists and the messages within it, and reads over them.
+// They are stale until the reader comes to their fields.
+enum class Reuse : bool { kMerge, kReplace };
+
+template <class Slot>
+concept ReusedSlot = kIsInstance<Slot, std::vector> ||
+                     (OptionalSlot<Slot> && KeepsUnknown<typename Slot::value_type>);
+
+// Keeps the memory of a string or a vector.
+template <class Slot>
+NARROWCAST_INLINE void clear_slot(Slot& slot) {
+  if constexpr (requires { slot.clear(); }) {
+    slot.clear();
+  } else if constexpr (OptionalSlot<Slot>) {
+    slot.reset();
   } else {
-    return M{};
+    slot = Slot();
+  }
+}
+
+struct Clearer {
+  template <class Slot>
+  NARROWCAST_INLINE void operator()(const Field&, Slot& slot) const {
+    if constexpr (!ReusedSlot<Slot>) clear_slot(slot);
+  }
+};
+
+template <class M>
+void add_message(std::vector<M>& list, const Layout& layout) {
+  if constexpr (std::same_as<M, Message>) {
+    list.emplace_back(layout);
+  } else {
+    list.emplace_back();
   }
 }
 
@@ -102,7 +121,7 @@ void clear_oneof(const Layout& layout, M& message, int oneof) {
 
 template <class M>
 void read_nested(const Field& field, M& message, Bytes body, const Input& input, int depth,
-                 std::optional<uint64_t> index = {});
+                 std::optional<uint64_t> index = {}, Reuse reuse = Reuse::kMerge);
 
 // Reads the records of one message body into the slots of `message`.
 template <class M>
@@ -127,14 +146,24 @@ class Reader {
            (field.is_repeated() && tag_ == make_tag(field.number, WireType::kLength));
   }
 
+  // Of the slots that are visited from now on.
+  NARROWCAST_INLINE void set_reuse(Reuse reuse) { reuse_ = reuse; }
+
   // Reads the next records, if they are of `field`.
   template <class Slot>
   NARROWCAST_INLINE void operator()(const Field& field, Slot& slot) {
-    if (!__builtin_expect_with_probability(is_at(field), 1, 0.9)) return;
-    do {
-      read(field, slot);
-      advance();
-    } while (field.is_repeated() && is_at(field));
+    if (!__builtin_expect_with_probability(is_at(field), 1, 0.9)) {
+      if constexpr (ReusedSlot<Slot>) {
+        if (reuse_ == Reuse::kReplace) clear_slot(slot);
+      }
+    } else if constexpr (kIsInstance<Slot, std::vector>) {
+      read_run(field, slot, reuse_ == Reuse::kReplace ? 0 : slot.size());
+    } else {
+      do {
+        read(field, slot);
+        advance();
+      } while (field.is_repeated() && is_at(field));
+    }
   }
 
   NARROWCAST_INLINE void skip() {
@@ -214,25 +243,44 @@ class Reader {
       assign_text(text, engage(field, slot));
     } else {
       const Bytes body = cursor_.delimited(&field);
-      read_nested(field, engage(field, slot), body, input_, depth_ + 1);
+      read_nested(field, engage(field, slot), body, input_, depth_ + 1, {}, reuse_);
     }
   }
 
-  template <class T>
-  NARROWCAST_INLINE void read(const Field& field, std::vector<T>& list) {
-    if constexpr (NumberSlot<T>) {
-      uint64_t code = 0;
+  // These two read one or more records, after the first `count` elements of `list`.
+  template <NumberSlot T>
+  NARROWCAST_INLINE void read_run(const Field& field, std::vector<T>& list, size_t count) {
+    do {
       if (is_packed()) {
-        append_packed(field, cursor_.delimited(&field), input_.origin, list, unknown());
-      } else if (read_code(field, code)) {
-        list.push_back(from_code<T>(code));
+        append_packed(field, cursor_.delimited(&field), input_.origin, list, count, unknown());
+      } else {
+        list.resize(count);
+        do {
+          if (uint64_t code = 0; read_code(field, code)) list.push_back(from_code<T>(code));
+        } while (cursor_.take_short_tag(make_tag(field.number, field.wire_type())));
       }
-    } else if constexpr (TextSlot<T>) {
-      list.emplace_back(read_text(field));
-    } else if (Bytes body; read_body(field, body)) {
-      list.push_back(make_message<T>(*field.message));
-      read_nested(field, list.back(), body, input_, depth_ + 1, list.size() - 1);
-    }
+      count = list.size();
+      advance();
+    } while (is_at(field));
+  }
+
+  template <class T>
+  NARROWCAST_INLINE void read_run(const Field& field, std::vector<T>& list, size_t count) {
+    const size_t stale_end = list.size();
+    do {
+      if constexpr (TextSlot<T>) {
+        const std::string_view text = read_text(field);
+        count < stale_end ? assign_text(text, list[count]) : void(list.emplace_back(text));
+        ++count;
+      } else if (Bytes body; read_body(field, body)) {
+        const Reuse reuse = count < stale_end ? Reuse::kReplace : Reuse::kMerge;
+        if (reuse == Reuse::kMerge) add_message(list, *field.message);
+        read_nested(field, list[count], body, input_, depth_ + 1, count, reuse);
+        ++count;
+      }
+      advance();
+    } while (is_at(field));
+    for (; count < stale_end; ++count) list.pop_back();
   }
 
   template <MapSlot Map>
@@ -240,7 +288,7 @@ class Reader {
     if (Bytes body; read_body(field, body)) {
       MapEntry<typename Map::key_type, typename Map::mapped_type> entry;
       read_nested(field, entry, body, input_, depth_ + 1, map.size());
-      map.insert_or_assign(std::move(entry.key), std::move(entry.value));
+      map.insert_or_assign(map.end(), std::move(entry.key), std::move(entry.value));
     }
   }
 
@@ -284,20 +332,28 @@ class Reader {
   Cursor cursor_;
   const std::byte* record_ = nullptr;
   uint64_t tag_ = 0;
+  Reuse reuse_ = Reuse::kMerge;
 };
 
 template <class M>
 NARROWCAST_INLINE void read_fields(const Layout& layout, M& message, Bytes body, const Input& input,
-                                   int depth) {
+                                   int depth, Reuse reuse) {
+  if (reuse == Reuse::kReplace) {
+    Traits<M>::for_each(layout, Clearer(), message);
+    if constexpr (KeepsUnknown<M>) message.unknown_fields.clear();
+  }
   Reader<M> reader(layout, message, body, input, depth);
-  while (!reader.is_done()) {
+  reader.set_reuse(reuse);
+  do {
     const std::byte* before = reader.position();
     Traits<M>::for_each(layout, reader, message);
-    if (reader.position() == before) reader.skip();
-  }
+    reader.set_reuse(Reuse::kMerge);
+    if (!reader.is_done() && reader.position() == before) reader.skip();
+  } while (!reader.is_done());
 }
 
-void read_fields(const Layout& layout, Message& message, Bytes body, const Input& input, int depth);
+void read_fields(const Layout& layout, Message& message, Bytes body, const Input& input, int depth,
+                 Reuse reuse);
 
 // Any later record may merge into a single message, so its arrays and required fields are judged
 // only when the outermost message, or the element of a repeated field, has been read.
@@ -335,10 +391,10 @@ struct Finisher {
 
 template <class M>
 void read_nested(const Field& field, M& message, Bytes body, const Input& input, int depth,
-                 std::optional<uint64_t> index) {
+                 std::optional<uint64_t> index, Reuse reuse) {
   try {
     if (depth > kMaxNesting) throw_too_deep_at(body.data() - input.origin);
-    read_fields(*field.message, message, body, input, depth);
+    read_fields(*field.message, message, body, input, depth, reuse);
     if (field.is_repeated()) Finisher{input.options}.finish(*field.message, message);
   } catch (Error& error) {
     name_element(error, field, index);
@@ -346,12 +402,12 @@ void read_nested(const Field& field, M& message, Bytes body, const Input& input,
   }
 }
 
-// Into a message that is empty.
+// In place of what `message` holds.
 template <class M>
 NARROWCAST_INLINE void decode(const Layout& layout, M& message, Bytes bytes,
                               const DecodeOptions& options) {
   if (bytes.size() > kMaxMessageBytes) throw_too_large(bytes.size());
-  read_fields(layout, message, bytes, Input{bytes.data(), options}, 0);
+  read_fields(layout, message, bytes, Input{bytes.data(), options}, 0, Reuse::kReplace);
   Finisher{options}.finish(layout, message);
 }
 

@@ -11,7 +11,8 @@
 
 namespace narrowcast::detail {
 
-// An absent field holds std::monostate, and a single number its code.
+// An absent field holds std::monostate, and a single number its code. After the fields' slots comes
+// one for each oneof, with the index of the member that was last set.
 struct Slot {
   std::variant<std::monostate, uint64_t, std::string, Box<Message>, Box<PackedArray>,
                std::vector<uint8_t>, std::vector<int32_t>, std::vector<uint32_t>,
@@ -21,7 +22,12 @@ struct Slot {
 };
 
 struct DynamicAccess {
-  static size_t index_of(const Message& message, const Field& field);
+  static size_t index_of(const Message& message, const Field& field) {
+    const std::span<const Field> fields = message.layout().fields;
+    const size_t offset =
+        reinterpret_cast<uintptr_t>(&field) - reinterpret_cast<uintptr_t>(fields.data());
+    return offset < fields.size_bytes() ? offset / sizeof(Field) : index_of_copy(message, field);
+  }
 
   // Null unless the field holds a T.
   template <class T>
@@ -30,31 +36,53 @@ struct DynamicAccess {
     return message.slots_.empty() ? nullptr : std::get_if<T>(&message.slots_[index].value);
   }
 
-  // The field's T, made from `arguments` if the field was absent.
-  template <class T, class... Arguments>
-  static T& engage(Message& message, const Field& field, const Arguments&... arguments) {
+  // The field's T, which is empty if the field was absent.
+  template <class T>
+  NARROWCAST_INLINE static T& engage(Message& message, const Field& field) {
     Slot& slot = slot_of(message, field);
     if (T* present = std::get_if<T>(&slot.value)) return *present;
-    if (field.oneof >= 0) clear_oneof(message, field.oneof);
-    return slot.value.emplace<T>(arguments...);
+    if (field.oneof >= 0) choose(message, field);
+    return slot.value.emplace<T>();
   }
 
   static const Slot& slot_of(const Message& message, const Field& field);
-  static Slot& slot_of(Message& message, const Field& field);
-  static void clear_oneof(Message& message, int oneof);
+  static Slot& slot_of(Message& message, const Field& field) {
+    const size_t index = index_of(message, field);
+    if (message.slots_.empty()) add_slots(message);
+    return message.slots_[index];
+  }
+
+  // Empties the fields from index `first` up to `end`.
+  static void clear(Message& message, size_t first, size_t end) {
+    for (size_t i = first; i < end && !message.slots_.empty(); ++i) {
+      if (message.slots_[i].value.index() != 0) message.slots_[i].value = std::monostate();
+    }
+  }
+
+  // Null if none of the oneof's members is set.
+  static const Field* chosen(const Message& message, int oneof);
 
   // Visits each field with what its slot holds.
   template <class Visit, class M>
-  static void for_each(Visit&& visit, M& message) {
+  NARROWCAST_INLINE static void for_each(Visit&& visit, M& message) {
     const std::span<const Field> fields = message.layout().fields;
+    const auto slots = message.slots_.empty() ? nullptr : message.slots_.data();
     for (size_t i = 0; i < fields.size(); ++i) {
-      if (std::monostate absent; message.slots_.empty()) {
+      // The commonest two are spared std::visit's indirect call.
+      if (std::monostate absent; slots == nullptr || slots[i].value.index() == 0) {
         visit(fields[i], absent);
+      } else if (auto* code = std::get_if<uint64_t>(&slots[i].value)) {
+        visit(fields[i], *code);
       } else {
-        std::visit([&](auto& held) { visit(fields[i], held); }, message.slots_[i].value);
+        std::visit([&](auto& held) { visit(fields[i], held); }, slots[i].value);
       }
     }
   }
+
+ private:
+  static size_t index_of_copy(const Message& message, const Field& field);
+  static void add_slots(Message& message);
+  static void choose(Message& message, const Field& member);
 };
 
 // Calls `use` with a value of the type that holds one of a field's repeated numbers.

@@ -53,6 +53,16 @@ class Plan {
   uint32_t in_place_[kInPlace];
 };
 
+// Repeated ordinary numbers: a byte for each bool, and else as wide as the field's type.
+struct NumberList {
+  const void* data;  // not needed to measure bools
+  size_t count;
+};
+
+uint64_t measure_numbers(const Field& field, NumberList list, Plan& plan);
+std::byte* emit_numbers(const Field& field, NumberList list, Plan& plan, std::byte* out);
+std::byte* emit_numbers(const Field& field, const std::vector<bool>& list, Plan& plan,
+                        std::byte* out);
 uint64_t measure_array(const Field& field, const PackedView& array);
 uint64_t measure_array(const Field& field, const ArraySource& array, Plan& plan);
 std::byte* emit_array(const Field& field, const PackedView& array, std::byte* out);
@@ -280,43 +290,13 @@ std::byte* emit_nested(const Field& field, const M& message, Plan& plan, std::by
   }
 }
 
-// The bytes of a list's numbers, without tags.
-template <class List>
-uint64_t numbers_size(const Field& field, const List& list) {
-  using T = typename List::value_type;
-  if (fixed_size(field) != 0) return list.size() * fixed_size(field);
-  if constexpr (WideInteger<T>) {
-    if (list.size() >= kLeastForSimd) return varints_size<T>(list, is_zigzag(field));
-  }
-  uint64_t size = 0;
-  for (const T value : list) size += number_size(field, to_code(value));
-  return size;
-}
-
-template <class List>
-void emit_packed(const Field& field, const List& list, Emitter& emitter) {
-  using T = typename List::value_type;
-  const size_t length = emitter.plan.take();
-  emitter.head(field, length);
-  if constexpr (sizeof(T) >= 4) {
-    if (fixed_size(field) != 0) return emitter.raw(text_of(std::as_bytes(std::span(list))));
-  }
-  if constexpr (WideInteger<T>) {
-    if (list.size() >= kLeastForSimd) {
-      emitter.out += write_varints<T>(list, is_zigzag(field), {emitter.out, length});
-      return;
-    }
-  }
-  for (const T value : list) emitter.number(field, to_code(value));
-}
-
 template <class List>
 uint64_t measure_list(const Field& field, const List& list, Plan& plan, int depth) {
   using T = typename List::value_type;
-  if constexpr (NumberSlot<T>) {
-    const uint64_t size = numbers_size(field, list);
-    if (field.is_packed) return delimited_size(field, plan.push(size));
-    return size + list.size() * tag_size(field);
+  if constexpr (std::same_as<T, bool>) {
+    return measure_numbers(field, {nullptr, list.size()}, plan);
+  } else if constexpr (NumberSlot<T>) {
+    return measure_numbers(field, {list.data(), list.size()}, plan);
   } else {
     Sizer sizer{plan, depth};
     [[maybe_unused]] uint64_t index = 0;
@@ -336,24 +316,24 @@ uint64_t measure_list(const Field& field, const List& list, Plan& plan, int dept
 template <class List>
 std::byte* emit_list(const Field& field, const List& list, Plan& plan, std::byte* out) {
   using T = typename List::value_type;
-  Emitter emitter{plan, out};
-  if constexpr (NumberSlot<T>) {
-    if (field.is_packed) {
-      emit_packed(field, list, emitter);
-      return emitter.out;
+  if constexpr (std::same_as<List, std::vector<bool>>) {
+    return emit_numbers(field, list, plan, out);
+  } else if constexpr (NumberSlot<T>) {
+    return emit_numbers(field, NumberList{list.data(), list.size()}, plan, out);
+  } else {
+    Emitter emitter{plan, out};
+    [[maybe_unused]] uint64_t index = 0;
+    for (const T& element : list) {
+      if constexpr (MapSlot<List>) {
+        emitter.out = emit_nested(field, entry_of(element), plan, emitter.out, index++);
+      } else if constexpr (MessageSlot<T>) {
+        emitter.out = emit_nested(field, element, plan, emitter.out, index++);
+      } else {
+        emitter(field, element);
+      }
     }
+    return emitter.out;
   }
-  [[maybe_unused]] uint64_t index = 0;
-  for (const T& element : list) {
-    if constexpr (MapSlot<List>) {
-      emitter.out = emit_nested(field, entry_of(element), plan, emitter.out, index++);
-    } else if constexpr (MessageSlot<T>) {
-      emitter.out = emit_nested(field, element, plan, emitter.out, index++);
-    } else {
-      emitter(field, element);
-    }
-  }
-  return emitter.out;
 }
 
 template <class M>

@@ -151,8 +151,13 @@ bool is_ncast(Bytes bytes) { return text_of(bytes).starts_with(kFileMagic); }
 
 Message FileRecord::decode(const Layout& layout, bool verify_arrays) const {
   Message decoded(layout);
+  decode_into(decoded, verify_arrays);
+  return decoded;
+}
+
+void FileRecord::decode_into(Message& decoded, bool verify_arrays) const {
   try {
-    decoded = narrowcast::decode(layout, message, {.owner = file.owner()});
+    narrowcast::decode_into(message, decoded, {.owner = file.owner()});
   } catch (Error& error) {
     error.shift(0, message.data() - file.bytes().data());
     throw;
@@ -166,7 +171,6 @@ Message FileRecord::decode(const Layout& layout, bool verify_arrays) const {
       throw;
     }
   }
-  return decoded;
 }
 
 FileReader::FileReader(Mapping file, std::string path)

@@ -30,6 +30,8 @@ struct FileRecord {
   // The message with those arrays in it, sharing the mapping. Errors count bytes from the start of
   // the file. Without `verify_arrays` their data is not read, and the caller has to verify it.
   Message decode(const Layout& layout, bool verify_arrays = true) const;
+  // The same, reusing the memory of `decoded`.
+  void decode_into(Message& decoded, bool verify_arrays = true) const;
 };
 
 // Opening reads the frames' heads and the arrays' headers, but no record and no array's data.
