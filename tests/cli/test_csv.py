@@ -239,14 +239,16 @@ class RowsTest(CsvTest):
         if probe.returncode != 0:
             self.skipTest("a sanitizer needs more than the limit")
         text = "name,event_id\n" + "".join(f"n{i},{i}\n" for i in range(300_000))
-        for message in ["Rows", "Nest"]:
-            named = text if message == "Rows" else "inner.rows.name,inner.rows." + text[5:]
-            self.pack(named, f"{SCHEMA} {message}")
+        for message, path in [("Rows", ""), ("Nest", "inner.rows."), ("Nest", "chosen.rows.")]:
+            self.pack(f"{path}name,{path}{text[5:]}", f"{SCHEMA} {message}")
             self.run_ncast("unpack x.ncast -o y.csv", preexec_fn=limit)
             rows = list(csv.reader(Path("y.csv").read_text().splitlines()))[1:]
             self.assertTrue(
                 [[row[0], row[2]] for row in rows] == list(csv.reader(text.split()))[1:]
             )
+        self.pack(text.replace("name,event_id", "key,value"), f"{SCHEMA} Nest")
+        self.run_ncast("unpack x.ncast -o y.csv", preexec_fn=limit)
+        self.assertTrue(Path("y.csv").read_text().split()[1:] == text.split()[1:])
 
     def test_rows_are_merged_as_protobuf_merges_them(self):
         first, second, count = rows_named(b"a", b"b"), rows_named(b"c"), field(1, b"k")
@@ -254,6 +256,8 @@ class RowsTest(CsvTest):
             (field(1, first) + field(2, count) + field(1, second), "inner.rows.name", "abc"),
             (field(1, first + field(1, 7) + field(9, b"x") + second), "inner.rows.name", "abc"),
             (field(3, first) + field(4, 1) + field(3, second), "chosen.rows.name", "c"),
+            (field(4, 1) + field(3, first) + field(3, second), "chosen.rows.name", "abc"),
+            (field(3, first) + field(4, b"x") + field(3, second), "chosen.rows.name", "abc"),
             (field(1, first) + field(2, count), "counts.key", "k"),
         ]:
             with self.subTest(column):

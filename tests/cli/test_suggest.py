@@ -161,11 +161,20 @@ class SuggestTest(ProgramTest):
         flags = self.report("suggest x.csv --min-snr 0 --exact bit -o x.proto --report x.html")[
             "fields"
         ][0]
-        self.assertEqual((flags["type"], flags["bytes"], flags["exact"]), ("bool", 3, True))
-        for packed in ["x.ncast", "x.pb"]:
+        self.assertEqual((flags["type"], flags["bytes"], flags["exact"]), ("ap_uint<1>", 1, True))
+        digits = text.replace("true", "1").replace("false", "0")
+        for packed, expected in [("x.ncast", text), ("x.pb", digits)]:
             self.run_ncast(f"pack x.csv --schema x.proto -o {packed}")
             self.run_ncast(f"unpack {packed} --schema x.proto -o y.csv")
-            self.assertEqual(Path("y.csv").read_text(), text)
+            self.assertEqual(Path("y.csv").read_text(), expected)
+
+    def test_true_and_false_need_no_header(self):
+        text = "true,false\nfalse,false\ntrue,true\n"
+        Path("x.csv").write_text(text)
+        self.run_ncast("suggest x.csv --header 0 -o x.proto")
+        self.run_ncast("pack x.csv --header 0 --schema x.proto -o x.ncast")
+        self.run_ncast("unpack x.ncast -o y.csv")
+        self.assertEqual(Path("y.csv").read_text(), text)
 
     def test_the_schema_refuses_data_that_it_would_round(self):
         np.save("x.npy", np.array([0.25, 1.5]))

@@ -51,28 +51,60 @@ Shape joined_shape(const io::ArrayStream& all, const io::ArrayStream& more) {
 }  // namespace
 
 void Columns::add(const FileRecord& record) {
-  record_ = &record;
+  stored_.clear();
+  for (const FileArray& array : record.arrays) {
+    stored_[{array.field_path().begin(), array.field_path().end()}] = &array;
+  }
+  record.decode_into(message_, /*verify_arrays=*/false);
   std::vector<uint32_t> path;
-  add_message(record.decode(layout_, /*verify_arrays=*/false), "", path);
+  add_message(message_, top_, path);
 }
 
-void Columns::add_message(const Message& message, const std::string& prefix,
-                          std::vector<uint32_t>& path) {
-  if (!message.unknown_fields.empty() && wants_(prefix + "(unknown)"))
-    left_out_.insert(prefix + "(unknown)");
-  for (const Field& field : message.layout().fields) {
+void Columns::add_message(const Message& message, Place& place, std::vector<uint32_t>& path) {
+  if (!message.unknown_fields.empty() && wants_(place.name + "(unknown)"))
+    left_out_.insert(place.name + "(unknown)");
+  const std::span<const Field> fields = message.layout().fields;
+  place.inner.resize(fields.size());
+  for (const Field& field : fields) {
     if (field.label == Label::kOptional && !message.has(field)) continue;
-    const std::string name = prefix + std::string(array_name(field));
+    const bool is_message = field.type == FieldType::kMessage && !field.is_repeated();
+    Place& own = place.inner[&field - fields.data()];
+    if (own.name.empty()) {
+      own.name = fmt::format("{}{}{}", place.name, array_name(field), is_message ? "." : "");
+    }
     path.push_back(field.number);
-    if (field.type == FieldType::kMessage && !field.is_repeated()) {
-      add_message(*message.message(field), name + ".", path);
+    if (is_message) {
+      add_message(*message.message(field), own, path);
     } else if (field.is_records()) {
-      add_dense_records(message.records(field), name);
-    } else if (wants_(name)) {
-      add_field(message, field, name, path);
+      add_dense_records(message.records(field), own.name);
+    } else if (own.is_wanted ? *own.is_wanted : own.is_wanted.emplace(wants_(own.name))) {
+      // With --dtype a value may not fit, and the error is to name its record.
+      const bool can_wait =
+          field.is_number() && !field.is_repeated() && record_count_ > 1 && !options_.type;
+      can_wait ? add_code(own, field, message.code(field))
+               : add_field(message, field, own.name, path);
     }
     path.pop_back();
   }
+}
+
+void Columns::add_code(Place& place, const Field& field, uint64_t code) {
+  constexpr size_t kBatchValues = 1024;
+  if (!place.batch) {
+    place.batch = batches_.size();
+    batches_.push_back({place.name, &field});
+    column(place.name, field, 1, 0);  // takes its turn among the columns
+  }
+  Batch& batch = batches_[*place.batch];
+  batch.codes.push_back(code);
+  if (batch.codes.size() == kBatchValues) add_batch(batch);
+}
+
+void Columns::add_batch(Batch& batch) {
+  if (batch.codes.empty()) return;
+  add_array(*batch.field, {batch.name, PackedArray::from_codes(batch.codes, batch.field->format)},
+            batch.codes.size());
+  batch.codes.clear();
 }
 
 void Columns::add_field(const Message& message, const Field& field, const std::string& name,
@@ -85,8 +117,9 @@ void Columns::add_field(const Message& message, const Field& field, const std::s
     return;
   }
   InputArray array{name, values_of(message, field)};
-  const auto stored = std::ranges::find(record_->arrays, path, &FileArray::field_path);
-  if (stored != record_->arrays.end()) array = {name, stored->unverified(), *stored};
+  if (const auto stored = stored_.find(path); stored != stored_.end()) {
+    array = {name, stored->second->unverified(), *stored->second};
+  }
   add_array(field, array);
 }
 
@@ -99,18 +132,19 @@ void Columns::add_dense_records(const RecordArray& records, const std::string& n
   }
 }
 
-void Columns::add_array(const Field& field, const InputArray& array) {
+void Columns::add_array(const Field& field, const InputArray& array, uint64_t records) {
   io::ArrayStream values = unpack_stream(array, file_, options_);
   if (field.type == FieldType::kBool && !options_.type)
     values.type.kind = io::ItemType::Kind::kBool;
-  add_values(field, std::move(values));
+  add_values(field, std::move(values), records);
 }
 
-Columns::Column& Columns::column(const std::string& name, const Field& field, uint64_t count) {
+Columns::Column& Columns::column(const std::string& name, const Field& field, uint64_t count,
+                                 uint64_t records) {
   const auto [entry, is_new] = indices_.try_emplace(name, columns_.size());
   if (is_new) columns_.push_back({.stream = {{.name = name}}, .field = &field});
   Column& found = columns_[entry->second];
-  ++found.records;
+  found.records += records;
   found.is_ragged |= !is_new && count != found.last_count;
   found.last_count = count;
   return found;
@@ -128,8 +162,8 @@ void Columns::add_strings(const Message& message, const Field& field, const std:
   for (const std::string& text : message.texts(field)) add(text);
 }
 
-void Columns::add_values(const Field& field, io::ArrayStream values) {
-  Column& target = column(values.name, field, values.shape.count());
+void Columns::add_values(const Field& field, io::ArrayStream values, uint64_t records) {
+  Column& target = column(values.name, field, values.shape.count() / records, records);
   Stream& stream = target.stream;
   if (record_count_ == 1) {
     stream = {std::move(values)};
@@ -148,6 +182,7 @@ void Columns::add_values(const Field& field, io::ArrayStream values) {
 }
 
 std::vector<Columns::Stream> Columns::finish() {
+  for (Batch& batch : batches_) add_batch(batch);
   std::vector<Stream> streams;
   for (Column& column : columns_) {
     const Field& field = *column.field;
@@ -160,8 +195,8 @@ std::vector<Columns::Stream> Columns::finish() {
           .in_field(stream.name);
     }
     if (field.type == FieldType::kString) {
-      stream = {
-          io::text_stream(stream.name, column.strings, !field.is_repeated() && record_count_ == 1)};
+      stream = {io::text_stream(stream.name, std::move(column.strings),
+                                !field.is_repeated() && record_count_ == 1)};
     } else if (record_count_ != 1) {
       stream.next = [all = std::move(column.joined).finish(), is_taken = false]() mutable {
         return std::exchange(is_taken, true) ? Bytes() : all.bytes();

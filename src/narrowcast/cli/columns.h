@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -18,7 +19,7 @@ class Columns {
   Columns(const Mapping& file, const Layout& layout, uint64_t record_count,
           const StreamOptions& options, std::function<bool(const std::string& name)> wants)
       : file_(file),
-        layout_(layout),
+        message_(layout),
         record_count_(record_count),
         options_(options),
         wants_(std::move(wants)) {}
@@ -50,22 +51,41 @@ class Columns {
     std::vector<std::string> strings;
   };
 
-  void add_message(const Message& message, const std::string& prefix, std::vector<uint32_t>& path);
+  // What has been worked out for the field at one path.
+  struct Place {
+    std::string name;  // of a message, with a dot after it
+    std::optional<bool> is_wanted;
+    std::optional<size_t> batch;
+    std::vector<Place> inner;
+  };
+
+  // A single number from each of several records, which are converted together.
+  struct Batch {
+    std::string name;
+    const Field* field;
+    std::vector<uint64_t> codes;
+  };
+
+  void add_message(const Message& message, Place& place, std::vector<uint32_t>& path);
+  void add_code(Place& place, const Field& field, uint64_t code);
+  void add_batch(Batch& batch);
   void add_field(const Message& message, const Field& field, const std::string& name,
                  const std::vector<uint32_t>& path);
   void add_dense_records(const RecordArray& records, const std::string& name);
-  void add_array(const Field& field, const InputArray& array);
-  // Notes that one more record has `count` items of it.
-  Column& column(const std::string& name, const Field& field, uint64_t count);
+  void add_array(const Field& field, const InputArray& array, uint64_t records = 1);
+  // Notes that so many more records have `count` items of it each.
+  Column& column(const std::string& name, const Field& field, uint64_t count, uint64_t records = 1);
   void add_strings(const Message& message, const Field& field, const std::string& name);
-  void add_values(const Field& field, io::ArrayStream values);
+  void add_values(const Field& field, io::ArrayStream values, uint64_t records);
 
   const Mapping& file_;
-  const Layout& layout_;
+  Message message_;
   uint64_t record_count_;
   const StreamOptions& options_;
   std::function<bool(const std::string& name)> wants_;
-  const FileRecord* record_ = nullptr;
+  std::map<std::vector<uint32_t>, const FileArray*> stored_;  // the record's arrays, by path
+  Place top_;
+  std::vector<Batch> batches_;
   std::vector<Column> columns_;
   std::map<std::string, size_t> indices_;
   std::set<std::string> left_out_;

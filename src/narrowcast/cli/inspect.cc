@@ -165,9 +165,11 @@ class InspectCommand : public Command {
   void survey_records(const PackedInput& input, Progress& progress) {
     const Layout& layout = *input.message_type()->layout;
     Tally tally(&layout);
+    Message message(layout);
     input.for_each_record([&](const FileRecord& record) {
       for (const FileArray& array : record.arrays) check(InputArray::of(array), input, progress);
-      tally.count(record.decode(layout, /*verify_arrays=*/false));
+      record.decode_into(message, /*verify_arrays=*/false);
+      tally.count(message);
       tally.measure(record.message);
       for (const FileArray& array : record.arrays) tally.measure(array);
       progress.advance(record.message.size());

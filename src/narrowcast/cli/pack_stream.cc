@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "narrowcast/number/format_id.h"
 #include "narrowcast/pack/threads.h"
 
 namespace narrowcast::cli {
@@ -13,6 +14,18 @@ constexpr uint64_t kRangeValues = uint64_t{1} << 17;
 constexpr size_t kMostBatchBytes = size_t{16} << 20;
 
 bool is_float(DType dtype) { return !format_of(dtype).is_linear(); }
+
+// Whether each value is either kept or refused. Measuring that would take longer than packing.
+bool loses_nothing(DType source, const Format& format, Overflow overflow) {
+  if (format.is_scaled()) return false;
+  if (format.family == Family::kInteger) return overflow == Overflow::kError;
+  const auto is_like = [&](DType dtype) {
+    return format_id(format_of(dtype)) == format_id(format);
+  };
+  const DType natural = natural_dtype(format);
+  return format.family == Family::kFloat &&
+         (is_like(source) || (is_like(natural) && holds_exactly(natural, format_of(source))));
+}
 
 // Whether `values` hold `range` as exactly as its natural type would.
 bool fits_dtype(const ArrayRef& values, const PackedView& range, const Loss& loss) {
@@ -125,7 +138,9 @@ class PackStream {
     const PackedSizes sizes = packer_.max_sizes(first, values.count());
     if (range.room.size() < sizes.total()) range.room.resize(sizes.total());
     range.packed = packer_.pack_range(first, values.count(), sizes.within(range.room));
-    range.loss = measure_loss(values, range.packed, 1);
+    range.loss = loses_nothing(values.dtype, packer_.format(), options_.overflow)
+                     ? Loss{.count = values.count()}
+                     : measure_loss(values, range.packed, 1);
     if (fits_source_ && !fits_dtype(values, range.packed, range.loss)) fits_source_ = false;
   }
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "narrowcast/cli/record_builder.h"
+#include "narrowcast/cli/split_record.h"
 #include "narrowcast/cli/table_fields.h"
 #include "narrowcast/io/csv.h"
 #include "narrowcast/io/csv_number.h"
@@ -306,12 +307,11 @@ class TablePacker {
   // writes out as they are, come to the same on the wire.
   void add_messages(Message& owner, std::span<const Field* const> path,
                     std::span<Source* const> members) const {
-    Message holder(owner.layout());
-    Message& item = holder.add_message(*path.back());
+    Message item(*path.back()->message);
     uint64_t index = 0;
     table_.for_each_row([&](const CsvRow& row) {
       fill(item, path.size(), members, row, index++);
-      owner.unknown_fields += text_of(encode(holder));
+      append_record(*path.back(), encode(item), owner.unknown_fields);
     });
   }
 

@@ -66,10 +66,8 @@ Loss set_numbers(Message& owner, const Field& field, const ArrayRef& values,
 }  // namespace
 
 void require_oneof_free(const Message& owner, const Field& field) {
-  if (field.oneof < 0) return;
-  for (const Field& other : owner.layout().fields) {
-    if (other.oneof != field.oneof || &other == &field || !owner.has(other)) continue;
-    throw Error(fmt::format("{} is given too, and the oneof {} takes one", other.name,
+  if (const Field* other = owner.rival(field)) {
+    throw Error(fmt::format("{} is given too, and the oneof {} takes one", other->name,
                             owner.layout().oneofs[field.oneof]));
   }
 }

@@ -74,20 +74,29 @@ class SendCommand : public Command {
       for (const FileArray& array : record.arrays) {
         bytes += InputArray::of(array).checked(input.file()).size_bytes();
       }
-      send(device, record.decode(*input.message_type()->layout),
-           fmt::format("record {}", record.index), trip);
+      if (!send(device, record.decode(*input.message_type()->layout), trip)) {
+        throw came_back_changed(fmt::format("record {}", record.index), device);
+      }
       progress.advance(bytes);
     });
     for (const InputArray& array : input.arrays()) {
       const PackedArray& values = array.checked(input.file());
       const LoneArray lone(values);
-      send(device, lone.message(), "the array " + array.name, trip);
+      if (!send(device, lone.message(), trip)) {
+        throw came_back_changed("the array " + array.name, device);
+      }
       progress.advance(values.size_bytes());
     }
     return trip;
   }
 
-  void send(Device& device, Message message, const std::string& name, Trip& trip) const {
+  static Error came_back_changed(const std::string& name, const Device& device) {
+    return Error(fmt::format("{} came back changed from {}", name, device.description()));
+  }
+
+  // Whether it came back equal.
+  bool send(Device& device, const Input& input, Trip& trip) const {
+    const Message& message = input.message();
     JobOptions options = {.trace = trace_};
     if (timeout_) options.timeout = Seconds(*timeout_);
     Accelerator accelerator = loopback(message.layout());
@@ -96,11 +105,9 @@ class SendCommand : public Command {
       if (bus_bits_) design.bus_bits = static_cast<int>(*bus_bits_);
       accelerator.rtl_model = models_->get(design, !trace_.empty());
     }
-    Job job = device.submit(std::move(accelerator), message, options);
-    const Message output = job.get();
-    if (!trip.add(std::move(message), output, job.stats())) {
-      throw Error(fmt::format("{} came back changed from {}", name, device.description()));
-    }
+    JobStats stats;
+    const Message output = device.run(accelerator, input, options, &stats);
+    return trip.add(message, output, stats);
   }
 
   void print_text(const Device& device, const Trip& trip) const {

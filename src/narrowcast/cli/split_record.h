@@ -33,24 +33,31 @@ class ItemList {
 
 class SplitRecord {
  public:
-  // `members` has one member of each list. The rest is as in FileRecord::decode.
-  SplitRecord(const FileRecord& stored, const Layout& layout,
-              std::span<const TableField* const> members, bool verify_arrays);
+  // `members` has one member of each list, in the fields' order.
+  SplitRecord(const Layout& layout, std::span<const TableField* const> members);
   SplitRecord(const SplitRecord&) = delete;
   SplitRecord& operator=(const SplitRecord&) = delete;
+
+  // Takes the place of the record before, as in FileRecord::decode_into.
+  void read(const FileRecord& stored, bool verify_arrays);
 
   // All else; the lists may be empty here.
   const Message& rest() const { return rest_; }
   ItemList& list_of(const TableField& member);
 
  private:
-  void split(Bytes body, std::vector<const Field*>& path, const Layout& layout,
-             const std::byte* origin, std::vector<std::byte>& kept);
+  std::span<ItemList> lists_within(FieldPath path);
+  bool replaces_items(FieldPath path);
+  bool split(Bytes body, std::vector<const Field*>& path, const Layout& layout,
+             const std::byte* origin, std::string& kept);
 
   std::vector<ItemList> lists_;
-  std::vector<std::byte> rest_bytes_;  // which rest_'s arrays refer to
+  std::string rest_bytes_;  // which rest_'s arrays refer to
   Message rest_;
 };
+
+// One element of a message field, with its tag and length.
+void append_record(const Field& field, Bytes body, std::string& out);
 
 // One member of each repeated message field.
 std::vector<const TableField*> one_member_of_each_list(std::span<const TableField> fields);

@@ -196,9 +196,6 @@ class SuggestCommand : public Command {
 
   ProposedField field_for(const std::string& name, const io::Array& array) const {
     if (array.kind == Kind::kText) return text_field(name, array);
-    // A bool field has no shape, but it is written back as true and false.
-    if (options_.is_from_text && array.kind == Kind::kBool && array.values.shape.rank() == 1)
-      return propose_bools(name, array.values.count());
     const bool is_exact = array.kind == Kind::kBool || std::ranges::count(exact_, name) != 0;
     ProposedField field = propose_numbers(name, to_string(array.type()), array.values,
                                           is_exact ? Bound() : proposal_.bound, options_);

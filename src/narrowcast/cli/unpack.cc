@@ -227,8 +227,10 @@ class UnpackCommand : public Command {
     const JsonStyle style = as_lines || as_list ? JsonStyle::kOneLine : JsonStyle::kIndented;
     bool has_unknown_fields = false;
     if (as_list) sink("[\n");
+    Message message(*type.layout);
     for_each_record([&](const FileRecord& record) {
-      has_unknown_fields |= write_json(type.schema, record.decode(*type.layout), style, sink);
+      record.decode_into(message);
+      has_unknown_fields |= write_json(type.schema, message, style, sink);
       sink(as_list && record.index + 1 != record_count() ? ",\n" : "\n");
       stream_options_.on_progress(record.message.size());
     });

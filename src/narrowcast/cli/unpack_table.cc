@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
 
 #include "narrowcast/cli/report.h"
 #include "narrowcast/cli/split_record.h"
@@ -38,13 +39,13 @@ class ArrayCells {
 
   void add_next(CsvWriter& out) {
     if (taken_ == values_.count()) take_range();
-    const Exact value = values_.exact_at(taken_++);
-    array_.format().is_scaled() ? out.add_number(value, format_of(values_.dtype))
-                                : add_code(field_, value.magnitude, out);
+    array_.format().is_scaled() ? out.add_number(values_.exact_at(taken_), format_of(values_.dtype))
+                                : add_code(field_, room_[taken_], out);
+    ++taken_;
   }
 
  private:
-  static constexpr uint64_t kRangeValues = 4096;
+  static constexpr uint64_t kRangeValues = 512;  // a table may have many thousands of columns
 
   // Codes are exact where a double is not.
   void take_range() {
@@ -90,7 +91,23 @@ FieldPath path_in_item(const TableField& field) {
   return FieldPath(field.path).subspan(field.path_to_list().size());
 }
 
-Cells cells_of(SplitRecord& record, const TableField& field) {
+// An array that was packed from bools is written as they were.
+bool came_from_bools(const FileArray& array) { return array.dtype() == "bool"; }
+
+Field as_bools(Field field) {
+  field.type = FieldType::kBool;
+  return field;
+}
+
+using NumberPath = std::vector<uint32_t>;
+
+NumberPath numbers_of(FieldPath path) {
+  NumberPath numbers;
+  for (const Field* field : path) numbers.push_back(field->number);
+  return numbers;
+}
+
+Cells cells_of(SplitRecord& record, const TableField& field, const std::set<NumberPath>& bools) {
   const std::string name = field.name();
   if (field.is_item_member()) {
     ItemList& items = record.list_of(field);
@@ -103,7 +120,10 @@ Cells cells_of(SplitRecord& record, const TableField& field) {
   const Field& list = *above.back();
   if (!has_value(record.rest(), above)) return {name};
   const Message& owner = *owner_of(record.rest(), above);
-  if (list.is_array()) return cells_of(name, owner.array(list), list);
+  if (list.is_array()) {
+    const bool has_bools = !bools.empty() && bools.contains(numbers_of(above));
+    return cells_of(name, owner.array(list), has_bools ? as_bools(list) : list);
+  }
   if (list.is_records())
     return cells_of(name, owner.records(list).column(field.declared_name(above.size())),
                     field.leaf());
@@ -226,11 +246,14 @@ void note_record(SplitRecord& record, std::span<const TableField* const> lists,
                                       is_stored(record.rest(), use.field->path_to_list()));
     use.has_value = use.has_value || has_value(record.rest(), use.field->path_to_list());
   }
+  auto next = uses.begin();  // both are in the fields' order
   for (const TableField* list : lists) {
+    const FieldPath path = list->path_to_list();
     std::vector<Use*> members;
-    for (Use& use : uses) {
-      if (!use.is_filled && std::ranges::equal(use.field->path_to_list(), list->path_to_list()))
-        members.push_back(&use);
+    for (; next != uses.end(); ++next) {
+      const FieldPath own = next->field->path_to_list();
+      if (std::ranges::lexicographical_compare(path, own)) break;
+      if (!next->is_filled && std::ranges::equal(own, path)) members.push_back(&*next);
     }
     note_items(record.list_of(*list), std::move(members));
   }
@@ -268,7 +291,7 @@ void write_table(std::span<const InputArray> arrays, const Mapping& input, Outpu
   std::vector<std::string> header;
   std::vector<Cells> columns;
   for (const InputArray& array : arrays) {
-    const bool is_bool = array.stored && array.stored->dtype() == "bool";
+    const bool is_bool = array.stored && came_from_bools(*array.stored);
     const Field field{.type = is_bool ? FieldType::kBool : FieldType::kArray,
                       .format = array.values.format()};
     header.push_back(array.name);
@@ -288,10 +311,11 @@ void write_table(const Layout& layout,
     if (wants(field.name())) uses.push_back({&field});
   }
   const std::vector<const TableField*> lists = one_member_of_each_list(matcher.fields());
+  SplitRecord record(layout, lists);
   uint64_t records = 0;
   bool has_unknown_fields = false;
   for_each_record([&](const FileRecord& stored) {
-    SplitRecord record(stored, layout, lists, /*verify_arrays=*/false);
+    record.read(stored, /*verify_arrays=*/false);
     ++records;
     has_unknown_fields |= !record.rest().unknown_fields.empty();
     note_record(record, lists, uses);
@@ -303,14 +327,19 @@ void write_table(const Layout& layout,
   if (fields[0]->list && records > 1)
     warn("the table does not show where each record ends; .jsonl does");
   for_each_record([&](const FileRecord& stored) {
-    SplitRecord record(stored, layout, lists, /*verify_arrays=*/true);
+    record.read(stored, /*verify_arrays=*/true);
     if (!fields[0]->list) {
       for (const TableField* field : fields) add_single(record.rest(), field->path, table.rows());
       return table.rows().end_row();
     }
+    std::set<NumberPath> bools;
+    for (const FileArray& array : stored.arrays) {
+      if (came_from_bools(array))
+        bools.emplace(array.field_path().begin(), array.field_path().end());
+    }
     std::vector<Cells> columns;
     columns.reserve(fields.size());
-    for (const TableField* field : fields) columns.push_back(cells_of(record, *field));
+    for (const TableField* field : fields) columns.push_back(cells_of(record, *field, bools));
     table.add_columns(columns);
   });
   table.rows();

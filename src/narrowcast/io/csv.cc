@@ -292,11 +292,11 @@ Content content_for(const CsvTable& table, const CsvRequest& request) {
   if (request.column != nullptr) {
     return request.column->content == Content::kText ? Content::kNumbers : request.column->content;
   }
-  const auto is_whole = [](const CsvTable::Column& column) {
-    return column.content == Content::kWholeNumbers;
-  };
-  return std::ranges::all_of(table.columns(), is_whole) ? Content::kWholeNumbers
-                                                        : Content::kNumbers;
+  const Content first = table.columns()[0].content;
+  const auto is_alike = [&](const CsvTable::Column& column) { return column.content == first; };
+  return first != Content::kText && std::ranges::all_of(table.columns(), is_alike)
+             ? first
+             : Content::kNumbers;
 }
 
 ItemType type_of(const Target& target) {

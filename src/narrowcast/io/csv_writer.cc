@@ -49,6 +49,12 @@ void CsvWriter::begin_cell() {
 }
 
 void CsvWriter::add_text(std::string_view text) {
+  const auto is_plain = [](char c) { return (c >= 'A' && c <= 'z') || (c >= '0' && c <= '9'); };
+  if (!text.empty() && std::ranges::all_of(text, is_plain)) {
+    begin_cell();
+    row_ += text;
+    return;
+  }
   if (detail::utf8_prefix(text) != text.size()) throw Error("the text is not UTF-8");
   const bool is_quoted = needs_quotes(text, row_.empty());
   begin_cell();

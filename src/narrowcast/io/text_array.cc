@@ -74,20 +74,23 @@ Array text_array(const std::function<void(const VisitText&)>& for_each) {
   return {{storage.bytes().data(), DType::kUint32, shape}, ItemType::Kind::kText, storage};
 }
 
-ArrayStream text_stream(std::string name, const std::vector<std::string>& strings, bool is_scalar) {
-  std::vector<std::u32string> items;
+ArrayStream text_stream(std::string name, std::vector<std::string> strings, bool is_scalar) {
+  constexpr size_t kChunkPoints = size_t{1} << 14;
   size_t length = 1;
   for (const std::string& text : strings) {
-    length = std::max(length, items.emplace_back(code_points(text)).size());
+    if (text.size() > length) length = std::max(length, code_points(text).size());
   }
+  const auto items = std::make_shared<const std::vector<std::string>>(std::move(strings));
   return {std::move(name),
           {DType::kUint32, ItemType::Kind::kText},
-          is_scalar ? Shape(length) : Shape{items.size(), length},
-          [items, length, taken = size_t{0}, padded = std::u32string()]() mutable {
-            if (taken == items.size()) return Bytes();
-            padded = items[taken++];
-            padded.resize(length);
-            return std::as_bytes(std::span(padded));
+          is_scalar ? Shape(length) : Shape{items->size(), length},
+          [items, length, taken = size_t{0}, chunk = std::u32string()]() mutable {
+            chunk.clear();
+            while (taken < items->size() && chunk.size() < kChunkPoints) {
+              const size_t end = chunk.size() + length;
+              chunk.append(code_points((*items)[taken++])).resize(end);
+            }
+            return std::as_bytes(std::span(chunk));
           }};
 }
 

@@ -16,6 +16,6 @@ using VisitText = std::function<void(std::string_view)>;
 Array text_array(const std::function<void(const VisitText&)>& for_each);
 
 // `strings` are valid UTF-8. With `is_scalar`, there is just one.
-ArrayStream text_stream(std::string name, const std::vector<std::string>& strings, bool is_scalar);
+ArrayStream text_stream(std::string name, std::vector<std::string> strings, bool is_scalar);
 
 }  // namespace narrowcast::io

@@ -148,10 +148,14 @@ Device::~Device() = default;
 
 std::string Device::description() const { return state_->backend().description(); }
 
-Message Device::run(const Accelerator& accelerator, const Input& input, const JobOptions& options) {
-  if (options.timeout) return state_->execute(make_run(accelerator, input, options));
-  Run run(accelerator, input, options);
-  return state_->backend().execute(run);
+Message Device::run(const Accelerator& accelerator, const Input& input, const JobOptions& options,
+                    JobStats* stats) {
+  const std::shared_ptr<Run> run = options.timeout
+                                       ? make_run(accelerator, input, options)
+                                       : std::make_shared<Run>(accelerator, input, options);
+  Message output = state_->execute(run);
+  if (stats != nullptr) *stats = run->stats();
+  return output;
 }
 
 Job Device::submit(Accelerator accelerator, Input input, const JobOptions& options) {

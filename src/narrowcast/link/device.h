@@ -36,7 +36,8 @@ class Device {
 
   // Returns the output message, or throws what failed: an Error that names field and index, a
   // TimeoutError, or a kernel's own exception.
-  Message run(const Accelerator& accelerator, const Input& input, const JobOptions& options = {});
+  Message run(const Accelerator& accelerator, const Input& input, const JobOptions& options = {},
+              JobStats* stats = nullptr);
 
   // Returns at once. Submitted jobs run one after another, in order.
   [[nodiscard]] Job submit(Accelerator accelerator, Input input, const JobOptions& options = {});

@@ -46,17 +46,20 @@ bool is_bulk(const Field& field) {
   return field.has_pieces() || (field.is_number() && field.is_repeated());
 }
 
+// Whether it neither is an array nor can hold one.
+bool is_plain(const Field& field) { return !is_bulk(field) && field.type != FieldType::kMessage; }
+
 using Visitor = std::function<void(const std::string&, const Message&, const Field&)>;
 
 void visit_arrays(const Message& message, const std::string& prefix, const Visitor& visit) {
   for (const Field& field : message.layout().fields) {
-    if ((!is_bulk(field) && field.type != FieldType::kMessage) || !message.has(field)) continue;
+    if (is_plain(field) || !message.has(field)) continue;
     const std::string path = prefix + std::string(field.name);
     if (is_bulk(field)) {
       visit(path, message, field);
     } else if (!field.is_repeated()) {
       visit_arrays(*message.message(field), path + ".", visit);
-    } else {
+    } else if (!std::ranges::all_of(field.message->fields, is_plain)) {
       size_t index = 0;
       for (const Message& element : message.messages(field)) {
         visit_arrays(element, fmt::format("{}[{}].", path, index++), visit);

@@ -39,13 +39,15 @@ uint64_t drop_unknown_fields(Message& message) {
 
 }  // namespace
 
-bool Trip::add(Message sent, const Message& received, const JobStats& job) {
+bool Trip::add(const Message& sent, const Message& received, const JobStats& job) {
   stats += job;
   container_bytes += bytes_in_containers(sent);
   ++jobs;
   if (received == sent) return true;
-  if (job.bus_bits != 0) dropped_bytes += drop_unknown_fields(sent);
-  return received == sent;
+  if (job.bus_bits == 0) return false;
+  Message known = sent;
+  dropped_bytes += drop_unknown_fields(known);
+  return received == known;
 }
 
 LoneArray::LoneArray(const PackedArray& values)

@@ -14,7 +14,7 @@ struct Trip {
   uint64_t dropped_bytes = 0;    // of unknown fields
 
   // Counts a job of the loopback, and says whether `sent` came back equal.
-  [[nodiscard]] bool add(Message sent, const Message& received, const JobStats& job);
+  [[nodiscard]] bool add(const Message& sent, const Message& received, const JobStats& job);
 
   double goodput() const {
     return static_cast<double>(stats.sent.useful_bits) / stats.time.count();

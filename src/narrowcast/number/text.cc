@@ -1,5 +1,6 @@
 #include "narrowcast/number/text.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
@@ -196,8 +197,15 @@ std::string describe(const Format& format) {
 
 std::string to_string(const Exact& value) {
   const Steps whole = round_to_steps(value, 0, AP_TRN_ZERO);
-  if (value.is_nan() || whole.inexact || whole.too_many) return fmt::format("{}", to_double(value));
-  return fmt::format("{}{}", value.negative ? "-" : "", whole.count);
+  std::array<char, 32> text;
+  char* end = text.data();
+  if (value.is_nan() || whole.inexact || whole.too_many) {
+    end = fmt::format_to(end, FMT_COMPILE("{}"), to_double(value));
+  } else {
+    if (value.negative) *end++ = '-';
+    end = fmt::format_to(end, FMT_COMPILE("{}"), whole.count);
+  }
+  return {text.data(), end};
 }
 
 std::string describe_range(const Format& format) {

@@ -18,13 +18,6 @@ ProposedField propose_numbers(std::string name, std::string source_type, const A
           suggest(values, bound, options)};
 }
 
-ProposedField propose_bools(std::string name, uint64_t count) {
-  ProposedField field = {std::move(name), "bool", count, count, ProposedField::Kind::kBools};
-  field.suggestion.format = Format::integer(1, false);
-  field.suggestion.sizes.payload = count;
-  return field;
-}
-
 ProposedField propose_text(std::string name, const Shape& shape, uint64_t bytes, bool is_utf8) {
   ProposedField field = {std::move(name), "str", shape, bytes,
                          is_utf8 ? ProposedField::Kind::kStrings : ProposedField::Kind::kBytes};
@@ -39,13 +32,12 @@ double ProposedField::bits_per_value() const {
 }
 
 std::string ProposedField::type_name() const {
-  if (kind == Kind::kBools) return "bool";
   if (!is_text()) return to_string(suggestion.format);
   return kind == Kind::kStrings ? "string" : "bytes";
 }
 
 std::string ProposedField::describe_type() const {
-  if (is_text() || kind == Kind::kBools) return type_name();
+  if (is_text()) return type_name();
   return describe(suggestion.format) +
          (suggestion.encoding == Encoding::kVarint ? " as varints" : "");
 }

@@ -10,7 +10,7 @@
 namespace narrowcast {
 
 struct ProposedField {
-  enum class Kind : uint8_t { kIntegers, kFloats, kBools, kStrings, kBytes };
+  enum class Kind : uint8_t { kIntegers, kFloats, kStrings, kBytes };
 
   std::string name;         // any text
   std::string source_type;  // "float32"
@@ -31,8 +31,6 @@ struct ProposedField {
 
 ProposedField propose_numbers(std::string name, std::string source_type, const ArrayRef& values,
                               const Bound& bound, const SuggestOptions& options);
-// A repeated bool, which takes a byte for each value.
-ProposedField propose_bools(std::string name, uint64_t count);
 // `shape` counts strings, and `bytes` is the size of them all.
 ProposedField propose_text(std::string name, const Shape& shape, uint64_t bytes, bool is_utf8);
 

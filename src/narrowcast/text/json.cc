@@ -79,7 +79,10 @@ class JsonDocument::Builder {
   bool key(std::string& text) { return string(text); }
   bool string(std::string& text) {
     add(JsonKind::kString);
-    document_.nodes_.back().link = document_.strings_.size();
+    Node& node = document_.nodes_.back();
+    node.is_escaped = node.link != text.size() + 2;
+    if (!node.is_escaped) return true;
+    node.link = document_.strings_.size();
     document_.strings_.push_back(text);
     return true;
   }
@@ -106,7 +109,7 @@ class JsonDocument::Builder {
     // To find the end of a number, the parser reads one character more.
     const char last = text_[token_end_ - 1];
     if (kind == JsonKind::kNumber && (last < '0' || last > '9')) --token_end_;
-    document_.nodes_.push_back({kind, start, token_end_ - start});
+    document_.nodes_.push_back({kind, false, start, token_end_ - start});
     return true;
   }
 
@@ -137,12 +140,14 @@ class JsonDocument::Builder {
 
 JsonDocument::JsonDocument(std::string_view text, size_t start) : text_(text) {
   if (start == text.size()) throw Error("there is no JSON value").at_byte(start);
+  nodes_.reserve(32);  // most small records
   Builder(*this, start).build();
 }
 
 std::string_view JsonValue::text() const {
   const uint64_t link = document_->nodes_[node_].link;
-  if (kind() == JsonKind::kString) return document_->strings_[link];
+  if (document_->nodes_[node_].is_escaped) return document_->strings_[link];
+  if (kind() == JsonKind::kString) return document_->text_.substr(offset() + 1, link - 2);
   const bool is_container = kind() == JsonKind::kList || kind() == JsonKind::kObject;
   return document_->text_.substr(
       offset(), is_container ? document_->nodes_[link].offset + 1 - offset() : link);
@@ -170,13 +175,18 @@ Error with_line(const Error& error, std::string_view text) {
 }  // namespace detail
 
 std::string json_string(std::string_view text) {
+  const auto is_plain = [](uint8_t c) { return c >= ' ' && c < 0x7f && c != '"' && c != '\\'; };
+  if (std::ranges::all_of(text, is_plain)) {
+    std::string quoted(text.size() + 2, '"');
+    text.copy(&quoted[1], text.size());
+    return quoted;
+  }
   const auto dump = [&](bool as_ascii) {
     return nlohmann::json(text).dump(-1, ' ', as_ascii, nlohmann::json::error_handler_t::replace);
   };
   // JSON allows some characters that would steer a terminal.
   std::string quoted = dump(false);
-  const bool is_plain = std::ranges::all_of(quoted, [](uint8_t byte) { return byte < 0x7f; });
-  return is_plain || printable(quoted) == quoted ? quoted : dump(true);
+  return printable(quoted) == quoted ? quoted : dump(true);
 }
 
 }  // namespace narrowcast

@@ -72,8 +72,9 @@ class JsonDocument {
 
   struct Node {
     JsonKind kind : 8;
-    uint64_t offset : 56;
-    uint64_t link;  // a string's index, a container's kEnd node, or else the length of the text
+    bool is_escaped : 1;  // only such strings are copied
+    uint64_t offset : 55;
+    uint64_t link;  // that copy's index, a container's kEnd node, or else the length of the text
   };
 
   std::string_view text_;

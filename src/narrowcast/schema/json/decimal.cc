@@ -1,8 +1,10 @@
 #include "narrowcast/schema/json/decimal.h"
 
+#include <fmt/compile.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <limits>
@@ -164,7 +166,11 @@ std::optional<Exact> parse_decimal(std::string_view text, const Format& format, 
 }
 
 std::string to_decimal(const Exact& value, const Format& format) {
-  if (format == kFloat32) return fmt::format("{}", static_cast<float>(to_double(value)));
+  if (format == kFloat32) {
+    std::array<char, 24> text;
+    const auto single = static_cast<float>(to_double(value));
+    return {text.data(), fmt::format_to(text.data(), FMT_COMPILE("{}"), single)};
+  }
   if (!format.is_linear() || format.width <= kDoubleDigits || value.magnitude == 0) {
     return to_string(value);
   }

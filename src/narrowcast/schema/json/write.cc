@@ -222,7 +222,7 @@ class MessageWriter {
       });
     }
     out_.open("[");
-    for (size_t i = 0; i < message.size(field); ++i) {
+    for (size_t i = 0, size = message.size(field); i < size; ++i) {
       out_.item();
       field.is_text() ? out_.put(quoted_text(field, message.texts(field)[i]))
                       : write(message.messages(field)[i]);
