@@ -3,7 +3,7 @@
 import os
 import threading
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from types import TracebackType
 from typing import Any, Self, overload
 
@@ -54,6 +54,10 @@ class RecordFile(Sequence[dict[str, Any]]):
 
     def __len__(self) -> int:
         return len(self._index)
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        decode, schema, (packed, defaults, names) = self._index.decode, self.schema, self._options
+        return (decode(index, schema, packed, defaults, names) for index in range(len(self)))
 
     @overload
     def __getitem__(self, index: int) -> dict[str, Any]: ...

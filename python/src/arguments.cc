@@ -133,11 +133,13 @@ Memory new_memory(size_t size) {
   return {{memory.get(), size}, std::move(memory)};
 }
 
-void check_apart(Bytes in, Bytes out) {
+bool share_memory(Bytes a, Bytes b) {
   const std::less<const std::byte*> before;
-  if (before(in.data(), out.data() + out.size()) && before(out.data(), in.data() + in.size())) {
-    throw Error("out shares memory with the input");
-  }
+  return before(a.data(), b.data() + b.size()) && before(b.data(), a.data() + a.size());
+}
+
+void check_apart(Bytes in, Bytes out) {
+  if (share_memory(in, out)) throw Error("out shares memory with the input");
 }
 
 nb::capsule capsule_of(std::shared_ptr<const void> owner) {

@@ -37,6 +37,7 @@ struct Memory {
 Memory memory_of(nb::handle buffer, bool writable = false);
 Memory new_memory(size_t size);  // needs no GIL
 
+bool share_memory(Bytes a, Bytes b);
 // Throws Error if writing `out` would change `in`.
 void check_apart(Bytes in, Bytes out);
 

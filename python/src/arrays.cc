@@ -200,6 +200,28 @@ InputArray::InputArray(nb::handle source) {
   ref_ = {PyArray_DATA(as_array(holder_)), type_.dtype, shape};
 }
 
+std::optional<StridedArray> StridedArray::of(nb::handle source) {
+  constexpr npy_intp kLeastValues = 1 << 12;
+  if (!PyArray_CheckExact(source.ptr())) return std::nullopt;
+  PyArrayObject* const array = as_array(source);
+  if (PyArray_IS_C_CONTIGUOUS(array) || !PyArray_ISNOTSWAPPED(array) ||
+      PyArray_SIZE(array) < kLeastValues) {
+    return std::nullopt;
+  }
+  const std::optional<ValueType> type = open(source, false).type;
+  if (!type || type->item.narrow || type->is_complex()) return std::nullopt;
+  const auto* lowest = static_cast<const std::byte*>(PyArray_DATA(array));
+  const std::byte* end = lowest + type->size();
+  for (int axis = 0; axis < PyArray_NDIM(array); ++axis) {
+    const npy_intp reach = (PyArray_DIM(array, axis) - 1) * PyArray_STRIDE(array, axis);
+    (reach < 0 ? lowest : end) += reach;
+  }
+  return StridedArray{PyArray_DATA(array),
+                      {type->item.dtype, shape_of(source), PyArray_STRIDES(array)},
+                      {lowest, end},
+                      type->item};
+}
+
 OutputArray::OutputArray(const ValueType& type, const Shape& shape) : type_(type) {
   const Shape items = type.items_shape(shape);
   result_ = new_array(descriptor_of(type), items);

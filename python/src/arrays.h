@@ -8,6 +8,7 @@
 #include "module.h"
 #include "narrowcast/io/array.h"
 #include "narrowcast/pack/packed_view.h"
+#include "narrowcast/pack/strided.h"
 
 namespace nanobind::dlpack {
 struct dtype;
@@ -60,6 +61,17 @@ class InputArray {
   nb::object holder_;
   ArrayRef ref_;
   io::ItemType type_;
+};
+
+// A NumPy array of real numbers that is not contiguous, for work a tile at a time and with no copy.
+struct StridedArray {
+  // Nothing for any other object, or for one too small to be worth it.
+  static std::optional<StridedArray> of(nb::handle source);
+
+  void* first;
+  Strides strides;
+  Bytes reach;  // from its lowest byte to its highest
+  io::ItemType type;
 };
 
 // Room for values of `shape`.

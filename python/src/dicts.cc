@@ -111,7 +111,8 @@ class DictMaker {
     };
     detail::DynamicAccess::for_each(
         [&]<class Slot>(const Field& field, const Slot&) {
-          fill(field, std::same_as<Slot, std::monostate>);
+          constexpr bool kIsAbsent = std::same_as<Slot, std::monostate>;
+          if (!kIsAbsent || has_paths_ || field.is_repeated()) fill(field, kIsAbsent);
         },
         message);
     const std::string& unknown = message.unknown_fields;
@@ -300,10 +301,13 @@ nb::dict decode_dict(LoadedSchema& schema, const Layout& layout, nb::handle buff
     return field.is_array() ? !options.packed && !has_senders_scales(field)
                             : field.is_repeated() && can_stay_in_place(field);
   };
+  // In fewer bytes than this most fields are absent, and views of them would cost more than copies.
   std::vector<FoundArray> found;
-  found.reserve(std::ranges::count_if(layout.fields, stays_in_place));
-  for (const Field& field : layout.fields) {
-    if (stays_in_place(field)) found.emplace_back(field);
+  if (memory.bytes.size() >= 2 * layout.fields.size()) {
+    found.reserve(std::ranges::count_if(layout.fields, stays_in_place));
+    for (const Field& field : layout.fields) {
+      if (stays_in_place(field)) found.emplace_back(field);
+    }
   }
   const Message message = [&] {
     const ReleaseGil release(memory.bytes.size());

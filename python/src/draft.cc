@@ -93,7 +93,7 @@ std::string unknown_fields_from(nb::handle value) {
 // Keys that were written in a program are interned, and mostly come in the fields' order.
 const Field* find_interned(const Layout& layout, std::span<const nb::object> names, nb::handle key,
                            size_t& next) {
-  for (size_t tries = 0; tries < names.size(); ++tries) {
+  for (size_t tries = 0; tries < std::min<size_t>(names.size(), 32); ++tries) {
     const size_t index = next < names.size() ? next : 0;
     next = index + 1;
     if (names[index].is(key)) return &layout.fields[index];
@@ -102,9 +102,8 @@ const Field* find_interned(const Layout& layout, std::span<const nb::object> nam
 }
 
 void check_oneof(const Message& message, const Field& field) {
-  for (const Field& other : message.layout().fields) {
-    if (other.oneof != field.oneof || !message.has(other)) continue;
-    detail::check_oneofs(message.layout(), std::array{&other, &field});
+  if (const Field* other = message.rival(field)) {
+    detail::check_oneofs(message.layout(), std::array{other, &field});
   }
 }
 
@@ -137,6 +136,7 @@ void Draft::fill(Message& message, nb::handle fields) {
       }
       field = field_for_array(layout, name);
       if (field == nullptr) field = &layout.field(name);  // which throws, listing the fields
+      next = field - layout.fields.data() + 1;
       if (field->name != name && PyMapping_HasKey(fields.ptr(), str_of(field->name).ptr()) != 0) {
         throw Error(fmt::format("it is given twice, also as \"{}\"", name)).in_field(field->name);
       }

@@ -30,7 +30,7 @@ PackOptions options_from(nb::handle encoding, nb::handle overflow, nb::handle ma
 }
 
 // Finds room for `size` bytes: new memory, or the start of the caller's.
-Memory take(const std::optional<Memory>& out, size_t size, const ArrayRef& values) {
+Memory take(const std::optional<Memory>& out, size_t size, const ArrayRef& values = {}) {
   if (!out) return new_memory(size);
   if (out->bytes.size() < size) {
     throw Error(fmt::format("{} bytes are needed, but out has {}", size, out->bytes.size()));
@@ -47,6 +47,20 @@ Packed pack_plain(const InputArray& input, const Format& format, const PackOptio
   const PackedArray array(packer.pack(sizes.within(memory.bytes)), std::move(memory.owner));
   warning = flushed_warning(input.ref(), array, options.threads);
   return Packed(array, item_after(input.type(), array.format()));
+}
+
+Packed pack_where_it_lies(const StridedArray& input, const Format& format,
+                          const PackOptions& options, const std::optional<Memory>& out) {
+  const Format stored = stored_format(format, input.type.dtype);
+  validate(stored);
+  const Shape& shape = input.strides.shape();
+  const PackedSizes sizes = dense_sizes(stored, shape);
+  Memory memory = take(out, sizes.total());
+  const PackedBuffers parts = sizes.within(memory.bytes);
+  pack_strided(input.first, input.strides, format, parts, options.overflow, options.threads);
+  const PackedView view(stored, shape,
+                        {Encoding::kDense, parts.payload, parts.scales, parts.offsets});
+  return Packed(PackedArray(view, std::move(memory.owner)), item_after(input.type, stored));
 }
 
 Packed pack_in_layout(const InputArray& input, const Packed::Bare& bare, const PackOptions& options,
@@ -98,21 +112,32 @@ nb::object pack_array(nb::handle values, nb::handle type, nb::handle overflow, n
     return pack_with_gpu(values, format, options, device, stream);
   }
 
-  const InputArray input(values);
+  const bool is_plain =
+      options.encoding == Encoding::kDense && !options.max_error && !is_bare(layout);
+  const std::optional<StridedArray> strided = is_plain ? StridedArray::of(values) : std::nullopt;
+  std::optional<InputArray> input;
+  if (!strided) input.emplace(values);
+  const ArrayRef form =
+      input ? input->ref() : ArrayRef(nullptr, strided->type.dtype, strided->strides.shape());
   const Packed* reused = nullptr;
   std::optional<Memory> room;
   if (!out.is_none()) {
     room = nb::try_cast(out, reused, false)
-               ? memory_to_reuse(*reused, input.ref(), format, options, layout)
+               ? memory_to_reuse(*reused, form, format, options, layout)
                : memory_of(out, true);
+    if (strided && share_memory(strided->reach, room->bytes)) input.emplace(values);
   }
   std::optional<std::string> warning;
   Packed packed = [&] {
-    const ReleaseGil release(input.ref().count());
+    const ReleaseGil release(form.count());
+    if (!input) return pack_where_it_lies(*strided, format, options, room);
     return is_bare(layout)
-               ? pack_in_layout(input, {format, input.ref().shape, layout}, options, room, warning)
-               : pack_plain(input, format, options, room, warning);
+               ? pack_in_layout(*input, {format, form.shape, layout}, options, room, warning)
+               : pack_plain(*input, format, options, room, warning);
   }();
+  if (!input && is_all_zeros(packed.array())) {
+    warning = flushed_warning(InputArray(values).ref(), packed.array(), options.threads);
+  }
   warn_of_flush(warning);
   if (reused && reused->item() == packed.item()) return nb::borrow(out);
   packed.set_home(reused ? reused->home() : room ? Packed::Home::kBorrowed : Packed::Home::kOwn);

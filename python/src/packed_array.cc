@@ -6,6 +6,7 @@
 #include "gpu_arrays.h"
 #include "narrowcast/number/format_id.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/wire/codec/numbers.h"
 #include "narrowcast/wire/file/file_array.h"
 
 namespace narrowcast::python {
@@ -32,12 +33,28 @@ Bytes bytes_in(const MutableArrayRef& values) {
   return {values.bytes_at(0), values.count * size_of(values.dtype)};
 }
 
+// False, with `out` spoilt, if some value is neither 0 nor 1 as a uint8.
+bool unpacks_as_truths(const PackedView& packed, const MutableArrayRef& out,
+                       const UnpackOptions& options) try {
+  packed.unpack(out, options);
+  const Bytes truths = bytes_in(out);
+  uint64_t all = 0;
+  size_t at = 0;
+  for (; at + sizeof all <= truths.size(); at += sizeof all)
+    all |= detail::load<uint64_t>(&truths[at]);
+  for (const std::byte truth : truths.subspan(at)) all |= static_cast<uint64_t>(truth);
+  return (all & 0xfefefefefefefefe) == 0;
+} catch (const Error&) {
+  return false;
+}
+
 // Into items of a byte that each hold a code of `narrow`.
 void unpack_as_codes(const PackedView& packed, const Format& narrow, const MutableArrayRef& out,
                      const UnpackOptions& options) {
   if (format_id(packed.format()) == format_id(narrow)) {
     return packed.unpack_codes(out, options.threads);
   }
+  if (narrow == Format::integer(1, false) && unpacks_as_truths(packed, out, options)) return;
   const DType dtype = natural_dtype(packed.format());
   const auto wide = allocate_bytes(packed.count() * size_of(dtype));
   packed.unpack({wide.get(), dtype, packed.count()}, options);
@@ -52,6 +69,19 @@ void unpack_values(const PackedView& packed, const OutputArray& out, const Unpac
   packed.unpack(out.ref(), options);
 }
 
+// False unless `out` is strided, and can be written a tile at a time.
+bool unpack_where_it_lies(const Packed& self, nb::handle out, const UnpackOptions& options) {
+  const std::optional<StridedArray> strided = StridedArray::of(out);
+  if (!strided || self.bare() || self.encoding() != Encoding::kDense) return false;
+  const ReleaseGil release(self.shape().count());
+  const PackedArray array = self.array();
+  for (const Bytes part : {array.payload(), array.scales(), array.offsets()}) {
+    if (share_memory(part, strided->reach)) return false;
+  }
+  unpack_strided(array, strided->first, strided->strides, options);
+  return true;
+}
+
 nb::object unpack(const Packed& self, nb::handle dtype, nb::handle out, nb::handle threads,
                   nb::handle overflow) {
   const UnpackOptions options = {overflow_from(overflow).value_or(Overflow::kError),
@@ -60,6 +90,7 @@ nb::object unpack(const Packed& self, nb::handle dtype, nb::handle out, nb::hand
       out.is_none() ? OutputArray(type_to_unpack(dtype, self.format(), self.item()), self.shape())
                     : OutputArray(out, self.shape());
   if (!out.is_none()) check_out_type(dtype, values.type());
+  if (!values.type().narrow && unpack_where_it_lies(self, out, options)) return nb::borrow(out);
   {
     const ReleaseGil release(self.shape().count());
     if (self.bare() && !values.type().narrow) {

@@ -225,3 +225,53 @@ def test_warns_only_if_all_that_was_not_zero_becomes_so(type, options):
     with pytest.warns(nc.FlushedToZeroWarning, match=r"ap_fixed<\d,-7> fits them") as caught:
         nc.pack(values, type, **options)
     assert caught[0].filename == __file__
+
+
+LONG_VIEWS = [
+    lambda x: x.T,
+    lambda x: x[::-1, 1::2],
+    lambda x: x.reshape(6, 25, 131).transpose(1, 0, 2),
+    lambda x: np.broadcast_to(x[0], x.shape),
+]
+
+
+@pytest.mark.parametrize("view", LONG_VIEWS)
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+def test_long_strided_arrays_pack_as_their_copies_do(view, dtype):
+    values = view(np.random.default_rng(1).integers(-9, 9, (150, 131)).astype(dtype))
+    for type, options in [
+        ("ap_int<5>", {}),
+        ("mxfp4", {}),
+        ("int8", {"scale": "array"}),
+        ("ap_uint<6>", {"scale": "row", "offset": True}),
+    ]:
+        packed = nc.pack(values, type, **options)
+        assert packed == nc.pack(values.copy(), type, **options)
+        out = np.zeros((*values.shape, 2))
+        assert packed.unpack(out=out[..., 1]).base is out
+        assert (out[..., 1] == packed.unpack("float64")).all() and not out[..., 0].any()
+
+
+def test_long_strided_arrays_are_judged_as_their_copies_are():
+    values = np.full((100, 100), 1e-9).T
+    with pytest.warns(nc.FlushedToZeroWarning):
+        nc.pack(values, "ap_fixed<8,4>")
+    values[70, 3] = 8
+    with pytest.raises(nc.Error, match="index 7003"):
+        nc.pack(values, "ap_fixed<8,4>")
+    shared = np.arange(20_000).astype(np.uint8)
+    expected = shared[::-2].copy()
+    packed = nc.pack(shared[::-2], "uint8", out=shared)
+    assert (packed.unpack(out=shared[::-2]) == expected).all()
+
+
+def test_only_zeros_and_ones_unpack_as_bools():
+    values = np.arange(21) % 2
+    assert (nc.pack(values, "float32").unpack("bool") == values).all()
+    for index, odd in (3, 2), (20, 2), (5, -1):
+        values[index] = odd
+        packed = nc.pack(values, "int16")
+        with pytest.raises(nc.Error, match=rf"index {index}: .* ap_uint<1>"):
+            packed.unpack("bool")
+        assert (packed.unpack("bool", overflow="saturate") == values.clip(0, 1)).all()
+        values[index] = 0
