@@ -9,28 +9,16 @@
 #include "narrow_message.nc.h"
 #include "narrowcast/pack/simd_target.h"
 #include "race.h"
+#include "stock.h"
 
 namespace narrowcast::bench {
 namespace {
 
 namespace ours = ::bench::nc;
 namespace theirs = ::bench;
-using Buffer = std::vector<std::byte>;
 
 // Makes the compiler finish all its writes to memory.
 void keep(const void* result) { asm volatile("" : : "r"(result) : "memory"); }
-
-template <class Stock>
-size_t stock_encode(const Stock& message, Buffer& out) {
-  const size_t size = message.ByteSizeLong();
-  message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out.data()));
-  return size;
-}
-
-template <class Stock>
-bool stock_decode(Bytes bytes, Stock& message) {
-  return message.ParsePartialFromArray(bytes.data(), static_cast<int>(bytes.size()));
-}
 
 ours::Reading random_reading(std::mt19937_64& random) {
   const char* const units[] = {"mV", "pascal", "kelvin", "metres/second"};
