@@ -53,11 +53,12 @@ function(narrowcast_generate target)
     endif()
   endforeach()
 
+  get_property(compiler GLOBAL PROPERTY NARROWCAST_COMPILER)
   list(GET headers 0 first_header)
   add_custom_command(
     OUTPUT ${headers}
-    COMMAND narrowcast::ncast compile ${schemas} ${options} --depfile ${first_header}.d
-    DEPENDS narrowcast::ncast ${schemas}
+    COMMAND ${compiler} compile ${schemas} ${options} --depfile ${first_header}.d
+    DEPENDS ${compiler} ${schemas}
     DEPFILE ${first_header}.d
     COMMENT "Compiling the schemas of ${target}"
     VERBATIM)

@@ -71,11 +71,12 @@ function(narrowcast_rtl_model name)
       cmake_path(ABSOLUTE_PATH dir NORMALIZE)
       list(APPEND options -I ${dir})
     endforeach()
+    get_property(compiler GLOBAL PROPERTY NARROWCAST_COMPILER)
     add_custom_target(${name}_generate
-      COMMAND narrowcast::ncast compile ${arg_SCHEMA} --rtl ${generated} ${options}
+      COMMAND ${compiler} compile ${arg_SCHEMA} --rtl ${generated} ${options}
       COMMAND ${CMAKE_COMMAND} -DDIR=${generated} -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE}
       BYPRODUCTS ${generated}/sources.sha256
-      DEPENDS narrowcast::ncast
+      DEPENDS ${compiler}
       COMMENT "Generating the hardware of ${name}"
       VERBATIM)
     set(library_files ${generated}/sources.sha256)

@@ -26,7 +26,7 @@ if(LIBRARIES)
   include(${root}/cmake/NarrowcastGenerate.cmake)
   add_executable(ncast IMPORTED GLOBAL)
   set_property(TARGET ncast PROPERTY IMPORTED_LOCATION ${NCAST})
-  add_executable(narrowcast::ncast ALIAS ncast)
+  set_property(GLOBAL PROPERTY NARROWCAST_COMPILER ncast)
 endif()
 
 foreach(layer IN LISTS layers)

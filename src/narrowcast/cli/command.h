@@ -54,6 +54,9 @@ struct CommandEntry {
 std::unique_ptr<Command> parse_command_line(std::span<const CommandEntry> commands, int argc,
                                             char** argv);
 
+// Those of the program that main.cc is linked into.
+std::span<const CommandEntry> program_commands();
+
 // One file each.
 std::unique_ptr<Command> make_type_command();
 std::unique_ptr<Command> make_compile_command();
