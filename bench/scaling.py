@@ -73,7 +73,8 @@ def columns(count: int) -> None:
 
 
 def arrays(count: int) -> None:
-    np.savez("in.npz", **{f"layer.{i}.bias": np.arange(16, dtype="i2") for i in range(count)})
+    named: dict[str, Any] = {f"layer.{i}.bias": np.arange(16, dtype="i2") for i in range(count)}
+    np.savez("in.npz", **named)
 
 
 def records(count: int) -> None:
