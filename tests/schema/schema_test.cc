@@ -6,6 +6,7 @@
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/wire/dense_record.h"
+#include "narrowcast/wire/record.h"
 
 #include "schema/scratch_folder.h"
 
@@ -143,6 +144,21 @@ TEST(Schema, FindsAMessageByAnyEndOfItsNameThatIsUnique) {
   EXPECT_THROW(schema.layout("X"), Error);
   EXPECT_THROW(schema.layout("Z"), Error);
   EXPECT_EQ(schema.find("Y"), nullptr);
+}
+
+TEST(Schema, OnlyAMapHasAnEntry) {
+  for (const char* text : {
+           "message Lone { option map_entry = true; }",
+           "message M { message E { option map_entry = true; int32 key = 1; M value = 2; } }",
+           "message M { map<int32, int32> a = 1; repeated AEntry b = 2 [encoding = DENSE]; }",
+       }) {
+    EXPECT_THROW(proto3(text), SchemaError) << text;
+  }
+  // Only descriptors can make an entry's value a group: the label, and then the type, 11 or 10.
+  const Schema schema = Schema::parse("message M { map<int32, M> a = 1; }");
+  std::string bytes(text_of(schema.to_bytes()));
+  bytes.at(bytes.find("\x20\x01\x28\x0b") + 3) = '\x0a';
+  EXPECT_THROW(Schema::from_bytes(bytes_of(bytes)), SchemaError);
 }
 
 TEST(Schema, DamagedBytesAreRefusedOrMakeASchema) {

@@ -14,6 +14,7 @@
 #include <set>
 
 #include "narrowcast/schema/built_in.h"
+#include "narrowcast/schema/descriptors.h"
 #include "narrowcast/schema/hints.h"
 #include "narrowcast/schema/plain_form.h"
 #include "narrowcast/schema/protobuf_versions.h"
@@ -81,6 +82,22 @@ bool has_uninterpreted_option(const pb::Message& message) {
     }
   }
   return false;
+}
+
+// libprotobuf checks a map's entry only through the map, and lets its value be a group.
+const pb::Descriptor* find_false_map_entry(const File& file) {
+  std::set<const pb::Descriptor*> entries;
+  for (const pb::Descriptor* message : FileTypes(file).messages) {  // outer ones come first
+    if (message->options().map_entry() &&
+        (!entries.contains(message) ||
+         message->field(1)->type() == pb::FieldDescriptor::TYPE_GROUP)) {
+      return message;
+    }
+    for (int i = 0; i < message->field_count(); ++i) {
+      if (message->field(i)->is_map()) entries.insert(message->field(i)->message_type());
+    }
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -250,8 +267,17 @@ const File* Loader::parse_and_build(const std::string& name, const Source& sourc
     });
   });
   const File* file = pool_.BuildFileCollectingErrors(proto, &build_errors);
-  if (file != nullptr) files_.push_back(file);
-  return file;
+  return file != nullptr ? keep(*file, source.path()) : nullptr;
+}
+
+const File* Loader::keep(const File& file, const std::string& path) {
+  if (const pb::Descriptor* message = find_false_map_entry(file)) {
+    refuse(path, fmt::format("{} has the option map_entry, but is no map's entry; write "
+                             "map<KEY, VALUE>, or leave the option out",
+                             text_view(message->full_name())));
+    diagnostics_.throw_if_any();  // now, since the pool would give the file to its next importer
+  }
+  return files_.emplace_back(&file);
 }
 
 const File* Loader::build(const pb::FileDescriptorProto& proto) {
@@ -261,8 +287,7 @@ const File* Loader::build(const pb::FileDescriptorProto& proto) {
   });
   const bool is_new = pool_.FindFileByName(proto.name()) == nullptr;
   const File* file = pool_.BuildFileCollectingErrors(proto, &errors);
-  if (file != nullptr && is_new) files_.push_back(file);
-  return file;
+  return file != nullptr && is_new ? keep(*file, proto.name()) : file;
 }
 
 const File* Loader::load_descriptor_set(Bytes bytes) {

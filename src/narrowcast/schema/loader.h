@@ -45,6 +45,7 @@ class Loader {
   const File* parse_and_build(const std::string& name, const Source& source, const Outline& outline,
                               bool has_its_imports);
   const File* build(const google::protobuf::FileDescriptorProto& proto);
+  const File* keep(const File& file, const std::string& path);
   const File* refuse(const std::string& path, const std::string& message);
 
   google::protobuf::DescriptorPool& pool_;

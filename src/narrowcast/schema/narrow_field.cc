@@ -169,6 +169,10 @@ void make_records(const NarrowOption& option, const Layout& record, Field& field
   if (!holds_pieces(field)) {
     throw Error("dense records travel as repeated narrowcast.pb.Array; give the field that type");
   }
+  if (record.is_map_entry) {
+    throw Error(
+        fmt::format("{} is a map's entry; give the records a message of their own", record.name));
+  }
   if (!option.type.empty()) throw Error("it has both a type and a record; leave one out");
   if (option.encoding == Encoding::kVarint)
     throw Error("records are dense only; leave encoding out");

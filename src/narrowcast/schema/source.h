@@ -38,6 +38,7 @@ class Source {
  public:
   Source(std::string path, std::string text) : path_(std::move(path)), text_(std::move(text)) {}
 
+  const std::string& path() const { return path_; }
   const std::string& text() const { return text_; }
 
   // Edits may come in any order, but must not overlap.
