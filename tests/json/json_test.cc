@@ -158,6 +158,23 @@ TEST(Json, WellKnownValuesThatWouldReadBackAsOthersAreNotPrinted) {
   }
 }
 
+TEST(Json, AnotherMessageUnderAWellKnownNameIsRefused) {
+  const Schema other = Schema::parse(R"(
+    syntax = "proto3";
+    package google.protobuf;
+    message Inner { int32 x = 1; }
+    message Struct { repeated Inner a = 1; }
+    message ListValue { repeated Value values = 1; }
+    message Value { Inner a = 1; }
+    message BoolValue { bool value = 1; })");
+  for (const char* name : {"Struct", "ListValue"}) {
+    const Layout& layout = other.layout(name);
+    EXPECT_THROW(to_json(other, decode(layout, bytes_of("\x0a\x02\x08\x01"))), Error) << name;
+    EXPECT_THROW(from_json(other, layout, "[]"), Error) << name;
+  }
+  EXPECT_EQ(to_json(other, from_json(other, other.layout("BoolValue"), "true")), "true");
+}
+
 TEST(Json, TheCallsOverflowGoesBeforeTheFields) {
   EXPECT_EQ(print(parse("Narrow", R"({"clamped": [1000]})")), R"({"clamped": [448]})");
   EXPECT_THROW(parse("Narrow", R"({"clamped": [1000]})", {{.overflow = Overflow::kError}}), Error);

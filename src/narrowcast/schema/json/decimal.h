@@ -12,6 +12,7 @@ namespace narrowcast {
 // A value that encode() takes into `format` just as it would take the number that `text` spells.
 // Text whose nearest double is a value of a type of up to 53 bits stands for that value, because
 // programs print doubles with too few digits to be exact. Nothing if `text` is not a number.
+// Throws Error for a fraction that is too fine for an Exact, if `format` would refuse it.
 std::optional<Exact> parse_decimal(std::string_view text, const Format& format, Overflow overflow);
 
 // Text that parse_decimal reads back into `format` as the finite `value`.

@@ -10,7 +10,10 @@
 #include <array>
 #include <cmath>
 #include <memory>
+#include <set>
+#include <tuple>
 
+#include "narrowcast/schema/protobuf_versions.h"
 #include "narrowcast/text/json.h"
 
 namespace narrowcast::detail {
@@ -36,8 +39,31 @@ constexpr std::string_view kFieldMaskType = "google.protobuf.FieldMask";
 // libprotobuf knows its own types under no other.
 constexpr const char* kUrlPrefix = "type.googleapis.com";
 
+// A schema may give these names to other messages, on which libprotobuf's converters hang or crash.
+bool has_the_usual_fields(const pb::Descriptor& type, std::set<const pb::Descriptor*>& seen) {
+  if (!seen.insert(&type).second) return true;
+  const auto* usual = pb::DescriptorPool::generated_pool()->FindMessageTypeByName(type.full_name());
+  if (usual == nullptr || usual->field_count() != type.field_count()) return false;
+  const auto outline = [](const pb::FieldDescriptor& field) {
+    const pb::Descriptor* inner = field.message_type();
+    return std::tuple(text_view(field.name()), field.number(), field.type(), field.is_repeated(),
+                      field.is_map(), inner != nullptr ? text_view(inner->full_name()) : "");
+  };
+  for (int i = 0; i < type.field_count(); ++i) {
+    if (outline(*type.field(i)) != outline(*usual->field(i))) return false;
+    const pb::Descriptor* inner = type.field(i)->message_type();
+    if (inner != nullptr && !has_the_usual_fields(*inner, seen)) return false;
+  }
+  return true;
+}
+
 template <class Convert>
 std::string convert(const Schema& schema, const Layout& layout, const Convert& call) {
+  if (std::set<const pb::Descriptor*> seen;
+      !has_the_usual_fields(schema.descriptor(layout), seen)) {
+    throw Error(fmt::format("the schema's {} is not protobuf's own, so it has no form in JSON",
+                            layout.name));
+  }
   const std::unique_ptr<util::TypeResolver> resolver(
       util::NewTypeResolverForDescriptorPool(kUrlPrefix, schema.file().pool()));
   std::string out;
