@@ -109,6 +109,15 @@ void expect_refused(size_t good, const std::vector<uint8_t>& middle, bool is_end
   EXPECT_EQ(error_of([&] { view().validate(); }), message);
 }
 
+TEST(Varint, ACodeThatDoesNotFitIsRefusedInTheNameOfItsType) {
+  const std::vector<std::byte> bytes = {std::byte{1}, std::byte{0x80}, std::byte{2}};
+  const PackedView view(Format::posit(8, 1), 2, {Encoding::kVarint, bytes});
+  const std::string message = "index 1, byte 1: the code 256 does not fit the 8 bits of posit<8,1>";
+  std::vector<uint8_t> codes(2);
+  EXPECT_EQ(error_of([&] { view.unpack_codes(codes); }), message);
+  EXPECT_EQ(error_of([&] { concatenate({&view, 1}, 2, Encoding::kDense); }), message);
+}
+
 TEST(Varint, BadBytesAreRefusedWithTheirPlace) {
   for (const size_t good : {1, 27, 28, 1000, 150'000}) {
     const std::string count = std::to_string(good);

@@ -187,7 +187,13 @@ void PackedView::unpack_codes(const MutableArrayRef& out, int threads) const {
   }
   PackedView integers = as_integers();
   if (encoding() == Encoding::kDense) integers.format_.is_signed = false;
-  integers.unpack(out, {Overflow::kNative, threads});
+  try {
+    integers.unpack(out, {Overflow::kNative, threads});
+  } catch (const Error& error) {
+    // Again, to name the array's own type.
+    if (error.byte_offset()) cpu::throw_varint_fault(payload(), count(), format_);
+    throw;
+  }
   if (!integers.format_.is_signed) return;
   switch (out.dtype) {
     case DType::kUint8: return keep_low_bits<uint8_t>(out, format_.width);
