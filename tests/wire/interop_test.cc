@@ -245,6 +245,12 @@ TEST(Interop, KeepsNumbersThatAClosedEnumLacksAsUnknownFields) {
   EXPECT_EQ(encode(defaults), entries);
 }
 
+TEST(Interop, AnEntryKeepsTheNamedValueThatReplacedAnUnnamedOne) {
+  const Message message =
+      decode(loaded("two.Defaults"), from_hex("18 00  22 06 08 01 10 09 10 01"));
+  EXPECT_EQ(encode(message), from_hex("18 00  22 04 08 01 10 01"));
+}
+
 TEST(Interop, EveryMessageOfOnnxsTestDataRoundTrips) {
   namespace fs = std::filesystem;
   const std::string include_dirs[] = {ONNX_PROTO_DIR};

@@ -104,7 +104,10 @@ void read_around(const Layout& layout, Message& message, Bytes body, const Input
     if (field.is_number() && !field.is_repeated()) {
       // A number that a closed enum does not name must leave the field as it was.
       std::optional<uint64_t> code;
+      const size_t unknown_bytes = message.unknown_fields.size();
       reader(field, code);
+      // In an entry, a named one follows. Kept, this one would be written last and hide the entry.
+      if (!code && layout.is_map_entry) message.unknown_fields.resize(unknown_bytes);
       if (code) {
         DynamicAccess::engage<uint64_t>(message, field) = *code;
       } else if (replaces) {
