@@ -213,6 +213,8 @@ std::vector<std::string> header_of(const std::vector<const TableField*>& fields,
     full.push_back(field->name());
     own.push_back(field->is_member() ? field->member_name() : full.back());
   }
+  // The matcher would say so too, but only after setting each against all of the same name.
+  if (std::set<std::string_view>(own.begin(), own.end()).size() != own.size()) return full;
   try {
     return matcher.match(own) == fields ? own : full;
   } catch (const Error&) {
