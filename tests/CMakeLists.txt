@@ -28,3 +28,4 @@ if(VERILATOR AND NARROWCAST_RTL_TESTS)
 endif()
 
 add_subdirectory(hls)
+add_subdirectory(fuzz)
