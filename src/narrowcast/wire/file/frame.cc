@@ -11,6 +11,7 @@
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/varint.h"
 #include "narrowcast/wire/bare_message.h"
+#include "narrowcast/wire/file/xxh3.h"
 
 namespace narrowcast::detail {
 namespace {
@@ -56,7 +57,7 @@ uint32_t head_checksum(const FrameHead& head, uint64_t offset) {
 }  // namespace
 
 uint64_t checksum(Bytes bytes, uint64_t offset) {
-  return XXH3_64bits_withSeed(bytes.data(), bytes.size(), offset);
+  return fastest_xxh3().hash(bytes.data(), bytes.size(), offset);
 }
 
 FrameHead FrameHead::of(FrameKind kind, Bytes body, uint64_t offset) {
@@ -106,7 +107,7 @@ void SpanChecksums::add(Bytes bytes) {
   while (!bytes.empty()) {
     if (filled_ == 0) XXH3_64bits_reset_withSeed(&state_->hash, offset_);
     const size_t size = std::min<uint64_t>(bytes.size(), kChecksumSpan - filled_);
-    XXH3_64bits_update(&state_->hash, bytes.data(), size);
+    fastest_xxh3().update(&state_->hash, bytes.data(), size);
     bytes = bytes.subspan(size);
     filled_ += size;
     if (filled_ == kChecksumSpan) end_span();
