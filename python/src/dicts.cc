@@ -168,7 +168,7 @@ class DictMaker {
       return value_of(field, message.records(field).bits(), options_, take_out(field));
     }
     if (field.is_number()) {
-      const PackedArray numbers(link::as_packed(message.numbers(field)), nullptr);
+      const PackedArray numbers(as_packed(message.numbers(field)), nullptr);
       return value_of(field, numbers, options_, take_out(field));
     }
     if (field.is_map()) return map_in(message, field);
@@ -206,7 +206,7 @@ class DictMaker {
     if (room.type().narrow) {
       OutputArray wide = room_for(field, field.format, shape, {});
       array.unpack(wide.ref(), options_.unpack);
-      const PackedView values = link::as_packed({wide.ref().data, wide.ref().dtype, shape});
+      const PackedView values = as_packed({wide.ref().data, wide.ref().dtype, shape});
       return detail::in_field(field, [&] { return unpack_into(values, room, options_.unpack); });
     }
     if (shape.count() != 0) {

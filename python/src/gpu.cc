@@ -9,6 +9,7 @@
 #include "copy.h"
 #include "gpu_memory.h"
 #include "narrowcast/pack/cuda/codec.h"
+#include "narrowcast/pack/cuda/current_gpu.h"
 #include "narrowcast/pack/cuda/parts.h"
 #include "narrowcast/pack/threads.h"
 
@@ -16,9 +17,7 @@ namespace narrowcast::python::gpu {
 namespace {
 
 using cuda::detail::copy_parts;
-using cuda::detail::parts_of;
 using cuda::detail::PartsMemory;
-using cuda::detail::sizes_of;
 
 cuda::Stream native(Stream stream) { return reinterpret_cast<cuda::Stream>(stream); }
 
@@ -73,11 +72,7 @@ auto with_codec(Place place, const Use& use) {
 
 int device_count() { return cuda::device_count(); }
 
-int current_device() {
-  int device = 0;
-  cuda::check(cudaGetDevice(&device), "looking for a GPU");
-  return device;
-}
+int current_device() { return cuda::current_gpu(); }
 
 PackedArray pin(const PackedView& array) {
   const PartsMemory memory(sizes_of(array.parts()), take_pinned);
@@ -87,7 +82,7 @@ PackedArray pin(const PackedView& array) {
 }
 
 Array upload(const PackedArray& array, Place place) {
-  const OnDevice on(place.device);
+  const cuda::CurrentGpu on(place.device);
   const PartsMemory memory(sizes_of(array.parts()), take_device);
   copy_parts(memory.buffers, array.parts(), native(place.stream));
   Array sent = queued(array_like(array, memory), place);
@@ -96,7 +91,7 @@ Array upload(const PackedArray& array, Place place) {
 }
 
 PackedArray download(const Array& array, Stream stream) {
-  const OnDevice on(array.device);
+  const cuda::CurrentGpu on(array.device);
   const PartsMemory memory(sizes_of(array.packed.parts()), take_pinned);
   wait_for(array, stream);
   copy_parts(memory.buffers, array.packed.parts(), native(stream));
@@ -109,7 +104,7 @@ Array pack_and_upload(const ArrayRef& values, const Format& format, const PackOp
   constexpr uint64_t kMostUncut = 1 << 23;  // threads that queue copies wait for each other
   constexpr uint64_t kLeastChunk = 1 << 17;
   constexpr uint64_t kMostChunk = 1 << 20;  // a copy's fixed cost is then a few per cent
-  const OnDevice on(place.device);
+  const cuda::CurrentGpu on(place.device);
   PackOptions staged = options;
   staged.for_dma = true;
   const Packer whole(values, format, staged);
@@ -145,7 +140,7 @@ Array pack_and_upload(const ArrayRef& values, const Format& format, const PackOp
 }
 
 Array pack(const ArrayRef& values, const Format& format, const PackOptions& options, Place place) {
-  const OnDevice on(place.device);
+  const cuda::CurrentGpu on(place.device);
   return with_codec(place, [&](cuda::Codec& codec) -> Array {
     if (options.encoding == Encoding::kVarint) {
       const auto array = std::make_shared<cuda::DeviceArray>(codec.pack(values, format, options));
@@ -162,7 +157,7 @@ Array pack(const ArrayRef& values, const Format& format, const PackOptions& opti
 Array unpack(const Array& array, DType dtype, void* out, Overflow overflow, Stream stream) {
   const PackedArray& packed = array.packed;
   const Place place = {array.device, stream};
-  const OnDevice on(place.device);
+  const cuda::CurrentGpu on(place.device);
   const size_t size = packed.count() * size_of(dtype);
   const link::Buffer memory = out == nullptr ? take_device(size) : nullptr;
   auto* const data = out == nullptr ? memory.get() : static_cast<std::byte*>(out);
@@ -180,7 +175,7 @@ Array unpack(const Array& array, DType dtype, void* out, Overflow overflow, Stre
 }
 
 Array allocate(const Format& format, const Shape& shape, int device) {
-  const OnDevice on(device);
+  const cuda::CurrentGpu on(device);
   const size_t size = dense_bytes(shape.count(), format.width);
   const link::Buffer memory = take_device(size);
   // Nothing else writes the bits after the last value.
@@ -189,7 +184,7 @@ Array allocate(const Format& format, const Shape& shape, int device) {
 }
 
 void run_on(int device, const std::function<void()>& work) {
-  const OnDevice on(device);
+  const cuda::CurrentGpu on(device);
   cuda::synchronize();
   work();
   cuda::synchronize();
@@ -202,7 +197,7 @@ void copy(Bytes from, MutableBytes to) {
 
 void wait_for(const Array& array, std::optional<Stream> stream) {
   if (!array.written) return;
-  const OnDevice on(array.device);
+  const cuda::CurrentGpu on(array.device);
   cuda::check(stream ? cudaStreamWaitEvent(native(*stream), event_of(array))
                      : cudaEventSynchronize(event_of(array)),
               "waiting for an array");

@@ -80,14 +80,6 @@ void reclaim(int device, bool only_if_due) {
 
 }  // namespace
 
-OnDevice::OnDevice(int device) : before_(current_device()), device_(device) {
-  cuda::check(cudaSetDevice(device), "choosing GPU " + std::to_string(device));
-}
-
-OnDevice::~OnDevice() {
-  if (before_ != device_) cudaSetDevice(before_);
-}
-
 link::Buffer take_pinned(size_t size) {
   drop_finished_copies();
   return locked([](State& all) { return all.pinned; }).take(size);

@@ -7,19 +7,6 @@
 
 namespace narrowcast::python::gpu {
 
-// Makes a GPU current for a scope.
-class OnDevice {
- public:
-  explicit OnDevice(int device);
-  ~OnDevice();
-  OnDevice(const OnDevice&) = delete;
-  OnDevice& operator=(const OnDevice&) = delete;
-
- private:
-  int before_ = 0;
-  int device_;
-};
-
 link::Buffer take_pinned(size_t size);
 
 // On the current GPU. Other libraries may use it on streams that we never learn of, so memory that

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "narrowcast/io/text_array.h"
+#include "narrowcast/pack/parts.h"
 #include "narrowcast/wire/array_name.h"
 
 namespace narrowcast::cli {
@@ -57,9 +58,7 @@ Loss set_numbers(Message& owner, const Field& field, const ArrayRef& values,
   }
   warn_if_flattened(field, values.shape.extents());
   owner.set_values(field, values, options);
-  const ArrayRef stored = owner.numbers(field);
-  const Bytes bytes(stored.bytes_at(0), stored.bytes_at(stored.count()));
-  return measure_loss(values, PackedView(format_of(stored.dtype), values.shape, {.payload = bytes}),
+  return measure_loss(values, as_packed(owner.numbers(field)).reshaped(values.shape),
                       options.threads);
 }
 

@@ -10,6 +10,7 @@
 #include "narrowcast/cli/split_record.h"
 #include "narrowcast/cli/table_fields.h"
 #include "narrowcast/io/csv_writer.h"
+#include "narrowcast/pack/parts.h"
 #include "narrowcast/wire/file/ranges.h"
 
 namespace narrowcast::cli {
@@ -128,10 +129,7 @@ Cells cells_of(SplitRecord& record, const TableField& field, const std::set<Numb
     return cells_of(name, owner.records(list).column(field.declared_name(above.size())),
                     field.leaf());
   if (list.is_number()) {
-    const ArrayRef numbers = owner.numbers(list);
-    const Bytes bytes(numbers.bytes_at(0), numbers.bytes_at(numbers.count()));
-    return cells_of(name, {{format_of(numbers.dtype), numbers.shape, {.payload = bytes}}, nullptr},
-                    list);
+    return cells_of(name, {as_packed(owner.numbers(list)), nullptr}, list);
   }
   return {name, owner.size(list),
           [texts = owner.texts(list), index = size_t{0}](CsvWriter& out) mutable {

@@ -9,6 +9,7 @@
 #include "narrowcast/number/error.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/pack/cpu/tile.h"
+#include "narrowcast/pack/parts.h"
 #include "narrowcast/pack/threads.h"
 
 namespace narrowcast::kernels {
@@ -33,9 +34,7 @@ struct Extent {
 
 }  // namespace
 
-Input::Input(const ArrayRef& values)
-    : PackedView(format_of(values.dtype), values.shape,
-                 {.payload = {values.bytes_at(0), values.bytes_at(values.count())}}) {}
+Input::Input(const ArrayRef& values) : PackedView(as_packed(values)) {}
 
 Input Input::named(std::string_view name) const {
   Input copy = *this;

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "narrowcast/pack/pack.h"
+#include "narrowcast/pack/parts.h"
 #include "narrowcast/pack/strided.h"
 
 namespace narrowcast::link {
@@ -45,10 +46,6 @@ inline PackedSizes dense_sizes(const Format& format, const BlockGrid& grid, Rang
           blocks * format.offset_bytes()};
 }
 
-inline PackedSizes sizes_of(const PackedParts& parts) {
-  return {parts.payload.size(), parts.scales.size(), parts.offsets.size()};
-}
-
 // Narrows the PackedParts or PackedBuffers of a whole array to a range. Varints are left whole.
 template <class Parts>
 Parts window(Parts parts, const Format& format, const BlockGrid& grid, Range range,
@@ -63,10 +60,6 @@ Parts window(Parts parts, const Format& format, const BlockGrid& grid, Range ran
   return parts;
 }
 
-inline PackedParts parts_of(const PackedBuffers& buffers, Encoding encoding = Encoding::kDense) {
-  return {encoding, buffers.payload, buffers.scales, buffers.offsets};
-}
-
 // On the host. Returns the copy.
 inline PackedParts copy_parts(const PackedParts& from, const PackedBuffers& to) {
   const auto copy = [](Bytes part, MutableBytes room) {
@@ -75,12 +68,6 @@ inline PackedParts copy_parts(const PackedParts& from, const PackedBuffers& to) 
   };
   return {from.encoding, copy(from.payload, to.payload), copy(from.scales, to.scales),
           copy(from.offsets, to.offsets)};
-}
-
-// An ordinary array is a dense array of its own type.
-inline PackedView as_packed(const ArrayRef& values) {
-  const Bytes payload(values.bytes_at(0), values.bytes_at(values.count()));
-  return {format_of(values.dtype), values.shape, {.payload = payload}};
 }
 
 // The integer type that has the payloads of `format`, dense and varint: through it, codes change

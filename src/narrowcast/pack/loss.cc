@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "narrowcast/pack/cpu/share_reader.h"
+#include "narrowcast/pack/parts.h"
 
 namespace narrowcast {
 namespace {
@@ -42,9 +43,7 @@ void subtract_exactly(const ArrayRef& values, const PackedView& packed, uint64_t
 
 Loss measure_share(const ArrayRef& values, const PackedView& packed, const cpu::ViewShare& share) {
   const Format source = format_of(values.dtype);
-  const PackedView originals(
-      source, values.count(),
-      {Encoding::kDense, {values.bytes_at(0), values.count() * size_of(values.dtype)}});
+  const PackedView originals = as_packed(values);
   cpu::ShareReader read_before(originals, share, DType::kFloat64, Overflow::kNative);
   cpu::ShareReader read_after(packed, share, DType::kFloat64, Overflow::kNative);
 

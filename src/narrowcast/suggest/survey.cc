@@ -7,6 +7,7 @@
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/packed_view.h"
+#include "narrowcast/pack/parts.h"
 
 namespace narrowcast::search {
 namespace {
@@ -98,9 +99,7 @@ std::pair<Exact, Exact> exact_extremes(const ArrayRef& values) {
 }  // namespace
 
 void widen(const ArrayRef& values, double* out) {
-  const Bytes bytes(values.bytes_at(0), values.bytes_at(values.count()));
-  PackedView(format_of(values.dtype), values.count(), {.payload = bytes})
-      .unpack({out, DType::kFloat64, values.count()}, {Overflow::kNative, 1});
+  as_packed(values).unpack({out, DType::kFloat64, values.count()}, {Overflow::kNative, 1});
 }
 
 Survey::Survey(const ArrayRef& values, int threads) : values(values) {

@@ -15,12 +15,6 @@ std::shared_ptr<CUevent_st> new_event() {
 
 }  // namespace
 
-int current_gpu() {
-  int gpu = 0;
-  cuda::check(cudaGetDevice(&gpu), "asking for the current GPU");
-  return gpu;
-}
-
 Stopwatch::Stopwatch() : start_(new_event()), stop_(new_event()) {}
 
 void Stopwatch::start() const { cuda::check(cudaEventRecord(start_.get()), "timing a kernel"); }

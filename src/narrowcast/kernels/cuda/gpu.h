@@ -4,13 +4,14 @@
 #include <memory>
 
 #include "narrowcast/kernels/arrays.h"
+#include "narrowcast/pack/cuda/current_gpu.h"
 #include "narrowcast/pack/cuda/failure.h"
 
 struct CUevent_st;
 
 namespace narrowcast::kernels::detail {
 
-int current_gpu();
+using cuda::current_gpu;
 
 // The GPU's time for what is queued on the default stream between start() and stop().
 class Stopwatch {

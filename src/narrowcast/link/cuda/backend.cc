@@ -14,6 +14,7 @@
 
 #include "narrowcast/link/cuda/chunk.h"
 #include "narrowcast/link/cuda/slot.h"
+#include "narrowcast/pack/cuda/current_gpu.h"
 #include "narrowcast/pack/threads.h"
 
 namespace narrowcast::link {
@@ -25,24 +26,6 @@ constexpr uint64_t kLeastPinnedChunkBytes = uint64_t{4} << 20;
 constexpr uint64_t kMostPinnedChunkBytes = uint64_t{64} << 20;
 constexpr uint64_t kPinnedChunks = 32;
 constexpr int kPinnedThreads = 2;
-
-// Makes a GPU current in this thread for a scope.
-class CurrentGpu {
- public:
-  explicit CurrentGpu(int gpu) : gpu_(gpu) {
-    cuda::check(cudaGetDevice(&previous_), "finding the current GPU");
-    cuda::check(cudaSetDevice(gpu), "choosing a GPU");
-  }
-  CurrentGpu(const CurrentGpu&) = delete;
-  CurrentGpu& operator=(const CurrentGpu&) = delete;
-  ~CurrentGpu() {
-    if (previous_ != gpu_) cudaSetDevice(previous_);
-  }
-
- private:
-  int gpu_;
-  int previous_ = 0;
-};
 
 bool is_pinned(const std::byte* byte) {
   cudaPointerAttributes attributes{};
@@ -122,18 +105,18 @@ class CudaBackend : public Backend {
   std::string description() const override { return description_; }
 
   std::shared_ptr<std::byte[]> allocate(size_t size) override {
-    const CurrentGpu current(gpu_);
+    const cuda::CurrentGpu current(gpu_);
     return cuda::allocate_pinned(size);
   }
 
   PackedArray pin(const PackedView& array) override {
-    const CurrentGpu current(gpu_);
+    const cuda::CurrentGpu current(gpu_);
     return cuda::pin(array);
   }
 
   Message execute(Run& run) override {
     if (!run.accelerator().cuda) throw Error("the accelerator has no kernel for the cuda device");
-    const CurrentGpu current(gpu_);
+    const cuda::CurrentGpu current(gpu_);
     std::vector<Source> sources = Source::all_of(run);
     const Pace pace = choose_pace(sources, run.options());
     Pipeline pipeline(run, std::move(sources),
@@ -192,7 +175,7 @@ class CudaBackend : public Backend {
     std::atomic<size_t> next = 0;
     FirstFailure failure;
     parallel_for(std::min<size_t>(tasks, threads), threads, [&](size_t) {
-      const CurrentGpu current(gpu_);
+      const cuda::CurrentGpu current(gpu_);
       cudaGetLastError();  // whatever this thread left unchecked is not the job's
       struct Turn {
         std::unique_ptr<Slot> slot;

@@ -9,9 +9,7 @@
 
 namespace narrowcast::cuda {
 
-using detail::parts_of;
 using detail::PartsMemory;
-using detail::sizes_of;
 
 PackedArray pin(const narrowcast::PackedView& array) {
   if (!array.is_whole()) return pin(PackedArray(array));

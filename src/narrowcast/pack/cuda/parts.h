@@ -2,17 +2,9 @@
 #pragma once
 
 #include "narrowcast/pack/cuda/runtime.h"
-#include "narrowcast/pack/pack.h"
+#include "narrowcast/pack/parts.h"
 
 namespace narrowcast::cuda::detail {
-
-inline PackedSizes sizes_of(const PackedParts& parts) {
-  return {parts.payload.size(), parts.scales.size(), parts.offsets.size()};
-}
-
-inline PackedParts parts_of(const PackedBuffers& buffers, Encoding encoding) {
-  return {encoding, buffers.payload, buffers.scales, buffers.offsets};
-}
 
 inline void copy_scales(const PackedBuffers& to, const PackedParts& from, Stream stream) {
   copy_async(to.scales.data(), from.scales.data(), from.scales.size(), stream);

@@ -1,0 +1,22 @@
+// Between the ways of naming an array's memory.
+#pragma once
+
+#include "narrowcast/pack/pack.h"
+
+namespace narrowcast {
+
+inline PackedSizes sizes_of(const PackedParts& parts) {
+  return {parts.payload.size(), parts.scales.size(), parts.offsets.size()};
+}
+
+inline PackedParts parts_of(const PackedBuffers& buffers, Encoding encoding = Encoding::kDense) {
+  return {encoding, buffers.payload, buffers.scales, buffers.offsets};
+}
+
+// An ordinary array is a dense array of its own type.
+inline PackedView as_packed(const ArrayRef& values) {
+  const Bytes payload(values.bytes_at(0), values.bytes_at(values.count()));
+  return {format_of(values.dtype), values.shape, {.payload = payload}};
+}
+
+}  // namespace narrowcast
