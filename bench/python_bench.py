@@ -288,6 +288,7 @@ def loader() -> None:
 def main() -> None:
     sized = {work.__name__: work for work in (floats, custom, integers, overhead, to_gpu)}
     others: dict[str, Work] = {"small_calls": small_calls, "loader": loader}
+    with_torch = ("to_gpu", "loader")  # only when named
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ncast", default="ncast")
     parser.add_argument("--mega", type=int, action="append", help="values, in units of 2^20")
@@ -296,8 +297,8 @@ def main() -> None:
     others["start_up"] = lambda: start_up(given.ncast)
     if unknown := set(given.sections) - {*sized, *others}:
         parser.error(f"there is no section {unknown.pop()}")
-    for name in given.sections or [*sized, *others]:
-        if name in ("to_gpu", "loader") and not importlib.util.find_spec("torch"):
+    for name in given.sections or [name for name in [*sized, *others] if name not in with_torch]:
+        if name in with_torch and not importlib.util.find_spec("torch"):
             print(f"{name}: skipped, without PyTorch")
         elif name == "to_gpu" and nc.gpu_count() == 0:
             print(f"{name}: skipped, without a GPU")
