@@ -55,6 +55,9 @@ std::vector<std::string> seeds() {
     texts.emplace_back(name);
     texts.push_back(to_json(load_routes(name)));
   }
+  Routes deadlocked = load_routes("ring:5");
+  for (RoutingTable& table : deadlocked.tables) table.steps.clear();
+  texts.push_back(to_json(deadlocked));
   texts.emplace_back("#7 any cables");
   return texts;
 }
