@@ -109,6 +109,21 @@ void expect_refused(size_t good, const std::vector<uint8_t>& middle, bool is_end
   EXPECT_EQ(error_of([&] { view().validate(); }), message);
 }
 
+TEST(Varint, ALongOneAmongShortOnesReadsNothingPastTheEnd) {
+  const Format format = Format::integer(64, false);
+  const FencedBuffer fenced(1024);
+  for (size_t count = 160; count < 192; ++count) {
+    std::vector<uint64_t> codes(count, 1);
+    codes[80] = UINT64_MAX;
+    const std::vector<std::byte> bytes = varint_payload(codes, format);
+    const MutableBytes payload(fenced.last(bytes.size()), bytes.size());
+    std::ranges::copy(bytes, payload.begin());
+    const PackedView packed(format, count, {Encoding::kVarint, payload});
+    on_each_backend(
+        [&](const Backend& backend) { EXPECT_EQ(backend.unpacked<uint64_t>(packed), codes); });
+  }
+}
+
 TEST(Varint, ACodeThatDoesNotFitIsRefusedInTheNameOfItsType) {
   const std::vector<std::byte> bytes = {std::byte{1}, std::byte{0x80}, std::byte{2}};
   const PackedView view(Format::posit(8, 1), 2, {Encoding::kVarint, bytes});

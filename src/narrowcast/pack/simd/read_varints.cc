@@ -104,17 +104,19 @@ HWY_INLINE bool decode_longest(const std::byte* in, const Position* ends, Bits<u
   static constexpr ByteTable kOwn = make_table([](size_t byte) { return byte / 8; });
   const ByteVector indices = BytePermute(kOwn)(load<uint8_t>(ends)) - splat<uint8_t>(ends[0]) +
                              as<uint8_t>(splat<uint64_t>(0x0706050403020100));
-  const auto fetch = [&](const std::byte* from) NARROWCAST_INLINE_LAMBDA {
-    const __m512i more =
-        _mm512_castsi128_si512(_mm_loadu_si128(reinterpret_cast<const __m128i*>(from + 64)));
-    return V{_mm512_permutex2var_epi8(load<uint8_t>(from).raw, indices.raw, more)};
+  // Eight varints end within the input, so kSlack covers these 80 bytes, and no more.
+  const __m512i more =
+      _mm512_castsi128_si512(_mm_loadu_si128(reinterpret_cast<const __m128i*>(in + 64)));
+  const auto fetch = [&](uint8_t skipped) NARROWCAST_INLINE_LAMBDA {
+    const ByteVector places = indices + splat<uint8_t>(skipped);
+    return V{_mm512_permutex2var_epi8(load<uint8_t>(in).raw, places.raw, more)};
   };
-  const V bytes = fetch(in);
+  const V bytes = fetch(0);
   const V low_bits = splat<uint64_t>(repeated<uint8_t>(0x7f));
   const V past_end = (bytes | low_bits) + splat<uint64_t>(1);
   // The ninth and tenth bytes, as in read_serially.
   const V last_two =
-      hn::IfThenElseZero(hn::Eq(past_end, splat<uint64_t>(0)), hn::ShiftRight<48>(fetch(in + 2)));
+      hn::IfThenElseZero(hn::Eq(past_end, splat<uint64_t>(0)), hn::ShiftRight<48>(fetch(2)));
   numbers = FieldJoiner(7)(hn::AndNot(past_end, bytes & low_bits)) |
             hn::ShiftLeft<56>(last_two & (hn::ShiftRight<1>(last_two) | splat<uint64_t>(0x7f)));
   const V both_go_on = splat<uint64_t>(0x8080);
