@@ -11,6 +11,8 @@ build_with_peers() {
 bench() {
   local name=$1
   shift
+  # OpenBLAS, NumPy's too, takes a processor that is newer than itself for an old one.
+  ! grep -q avx512vl /proc/cpuinfo || export OPENBLAS_CORETYPE=SkylakeX
   case $name in
     python)
       enable_python
@@ -98,8 +100,6 @@ bench() {
     gemm | gemv)
       install libopenblas-serial-dev libdnnl-dev
       build_with_peers "${name}_bench"
-      # OpenBLAS takes a processor that is newer than itself for an old one.
-      ! grep -q avx512vl /proc/cpuinfo || export OPENBLAS_CORETYPE=${OPENBLAS_CORETYPE-SkylakeX}
       OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 "build/release/bin/${name}_bench"
       ;;
     devito)

@@ -217,9 +217,11 @@ struct Result {
 };
 
 std::vector<Result> sweep(std::span<const Case> cases, size_t count) {
-  Stopwatch stopwatch(count);
-  const auto per_byte = [&](const Case& test) {
-    Timing timing = stopwatch.time(test, count);
+  // A tuned case does 1,000 values in less time than its fixed cost varies by.
+  const size_t tuned_count = std::max<size_t>(count, 8000);
+  Stopwatch stopwatch(tuned_count);
+  const auto per_byte = [&](const Case& test, size_t length) {
+    Timing timing = stopwatch.time(test, length);
     const Timing fixed = stopwatch.time(test, kFew);
     for (size_t way = 0; way < 2; ++way) {
       timing.seconds[way] = (timing.seconds[way] - fixed.seconds[way]) / timing.bytes;
@@ -234,12 +236,12 @@ std::vector<Result> sweep(std::span<const Case> cases, size_t count) {
     std::array<double, 2> usual = {0, 0};
     for (const Case& neighbour : tuned_neighbours(test)) {
       const auto [place, is_new] = tuned.try_emplace(neighbour.name());
-      if (is_new) place->second = per_byte(neighbour);
+      if (is_new) place->second = per_byte(neighbour, tuned_count);
       for (size_t way = 0; way < 2; ++way) {
         usual[way] = std::max(usual[way], place->second.seconds[way]);
       }
     }
-    const Timing timing = per_byte(test);
+    const Timing timing = per_byte(test, count);
     for (size_t way = 0; way < 2; ++way) {
       results.push_back({(way == 0 ? "pack " : "unpack ") + test.name(),
                          timing.seconds[way] / usual[way],

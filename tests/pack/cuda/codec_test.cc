@@ -13,9 +13,9 @@ using testing::StartsWith;
 
 constexpr Format kInt5 = Format::integer(5, true);
 
-TEST(CudaRuntime, AFailedCallNamesItsOperation) {
+TEST(CudaRuntime, AFailedAllocationNamesItsSize) {
   EXPECT_THAT(error_of([] { cuda::allocate_device(uint64_t{1} << 50); }),
-              StartsWith("CUDA failed while allocating 1125899906842624 bytes on the GPU: "));
+              StartsWith("the GPU is out of memory: 1125899906842624 bytes are needed, and "));
 }
 
 TEST(CudaView, RefusesWhatAKernelCannotUse) {
