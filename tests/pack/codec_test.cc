@@ -238,6 +238,36 @@ TEST(Codec, ChecksEveryByteAgainstEverySmallFixedPointType) {
   }
 }
 
+TEST(Codec, ChecksEachEdgeBetweenOrdinaryIntegers) {
+  for (int pair = 0; pair < 64; ++pair) {
+    const auto dtype = static_cast<DType>(pair / 8);
+    const Format source = format_of(dtype), format = format_of(static_cast<DType>(pair % 8));
+    SCOPED_TRACE(to_string(source) + " to " + to_string(format));
+    for (const uint64_t edge :
+         {uint64_t{0}, format.max_code(), 0 - format.lowest_code(), source.max_code()}) {
+      for (const uint64_t value : {edge - 1, edge, edge + 1}) {
+        Codes values(70, 1);
+        values[pair] = value & source.code_mask();
+        expect_packs(dtype, values, format, {.overflow = Overflow::kSaturate},
+                     Journey(source, values, format, Overflow::kSaturate).after);
+      }
+    }
+  }
+}
+
+TEST(Codec, GivesANanItsOneCodeInACopyToo) {
+  for (const DType dtype : {DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat64}) {
+    const Format format = format_of(dtype);
+    for (const uint64_t code :
+         {format.infinity_code(), format.infinity_code() + 1, format.code_mask()}) {
+      Codes values(70, format.max_code());
+      values[33] = code;
+      expect_packs(dtype, values, format, {},
+                   Journey(format, values, format, Overflow::kError).after);
+    }
+  }
+}
+
 TEST(Codec, VarintsOfWideTypesMayTurnLongLate) {
   for (const Format& format : {Format::integer(40, true), Format::fixed(50, 45, false)}) {
     Codes values(5000, 77);

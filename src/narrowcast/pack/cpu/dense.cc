@@ -51,6 +51,7 @@ std::optional<DType> ordinary_dtype(const Format& format, int stride) {
   if (format == kFloat16) return DType::kFloat16;
   if (format == kBfloat16) return DType::kBfloat16;
   if (format == kFloat32) return DType::kFloat32;
+  if (format == kFloat64) return DType::kFloat64;
   return std::nullopt;
 }
 
@@ -64,7 +65,8 @@ bool decode_steps(const Route& route, const CodeSource& in, size_t count,
 
 // The float dtype that simd::narrow can try for a route.
 std::optional<DType> narrowed_dtype(const Route& route, int stride) {
-  return route.encoder == Converter::kFloat ? ordinary_dtype(route.to, stride) : std::nullopt;
+  if (route.encoder != Converter::kFloat || stride == 64) return std::nullopt;
+  return ordinary_dtype(route.to, stride);
 }
 
 bool encode_directly(const Route& route, const std::byte* in, size_t count,
@@ -150,6 +152,14 @@ bool encode_values(const Route& route, const std::byte* in, size_t count,
     encode_directly(kRepack, codes.bytes, length, {}, out.after(done), {});
   }
   return true;
+}
+
+bool recast_values(const Route& route, const CodeSource& in, size_t count, const CodeSink& out) {
+  const std::optional<DType> from = ordinary_dtype(route.from, in.stride);
+  const std::optional<DType> to = ordinary_dtype(route.to, out.stride);
+  const bool is_symmetric = mode_in_effect(route.to, route.overflow) == AP_SAT_SYM;
+  return from && to && in.first_bit == 0 && !is_symmetric && in.data != out.data &&
+         simd::recast(*from, *to, in.data, count, out.data);
 }
 
 bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,

@@ -55,6 +55,9 @@ bool decode_values(const Route& route, const CodeSource& in, size_t count,
 bool encode_values(const Route& route, const std::byte* in, size_t count,
                    const simd::ValueScales& scales, CodeSink out, simd::Traffic traffic);
 
+// A shortcut between ordinary arrays: see simd::recast.
+bool recast_values(const Route& route, const CodeSource& in, size_t count, const CodeSink& out);
+
 // A shortcut between integers of a byte and narrower types. Returns false on another route, or if a
 // value does not fit.
 bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,

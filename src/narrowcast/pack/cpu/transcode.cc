@@ -91,8 +91,11 @@ void transcode(const Route& route, ScaleFeed* scales, uint64_t index, uint64_t c
   const bool is_far = count * in.stride / 8 >= simd::kFarBytes;
   std::optional<Route> shifting = shifting_route(route, out.stride);
   const size_t tile = std::min(Tile::values(route), Tile::values(shifting ? *shifting : route));
+  bool recasts = !stream;  // it does not prefetch
   const auto convert = [&](uint64_t done, size_t length, CodeSink to, bool streams) {
     check_interrupt_within(index + done, length);
+    recasts = recasts && recast_values(route, in.after(done), length, to);
+    if (recasts) return;
     if (convert_bytes(route, in.after(done), length, to, {is_far})) return;
     if (shifting) {
       if (by_kernels(*shifting, nullptr, 0, length, in.after(done), to, {is_far})) return;

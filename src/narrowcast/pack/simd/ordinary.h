@@ -15,4 +15,8 @@ bool widen(DType from, DType carrier, const std::byte* in, size_t count, std::by
 bool narrow(DType carrier, DType to, const std::byte* in, size_t count, std::byte* out,
             Traffic traffic);
 
+// Straight from one ordinary array to another that does not overlap it, for any count: integers
+// that all fit, or floats of one type with no NaN.
+bool recast(DType from, DType to, const std::byte* in, size_t count, std::byte* out);
+
 }  // namespace narrowcast::simd
