@@ -15,7 +15,9 @@ constexpr Format kInt5 = Format::integer(5, true);
 
 TEST(CudaRuntime, AFailedAllocationNamesItsSize) {
   EXPECT_THAT(error_of([] { cuda::allocate_device(uint64_t{1} << 50); }),
-              StartsWith("the GPU is out of memory: 1125899906842624 bytes are needed, and "));
+              StartsWith(cuda::device_count() > 0
+                             ? "the GPU is out of memory: 1125899906842624 bytes are needed, and "
+                             : "CUDA failed while allocating 1125899906842624 bytes on the GPU: "));
 }
 
 TEST(CudaView, RefusesWhatAKernelCannotUse) {
