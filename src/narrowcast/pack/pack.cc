@@ -109,11 +109,10 @@ class Packer::Share {
   template <class Use>
   void for_each_stretch(const Use& use) {
     if (needs_no_conversion()) {
-      constexpr uint64_t kStretch = 1 << 22;
       uint64_t seen = 0;
-      for (uint64_t done = 0; done < count_; done += kStretch) {
+      for (uint64_t done = 0; done < count_; done += cpu::kUninterrupted) {
         if (done != 0) check_interrupt();
-        seen |= use(in_.after(done).data, std::min(kStretch, count_ - done),
+        seen |= use(in_.after(done).data, std::min(cpu::kUninterrupted, count_ - done),
                     cpu::varint_rule(route_.from));
       }
       if (seen <= route_.to.code_mask()) return;

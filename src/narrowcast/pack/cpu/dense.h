@@ -12,6 +12,9 @@ namespace narrowcast::cpu {
 // Values that pass through intermediate buffers at a time: few enough to stay in the L1 cache.
 inline constexpr size_t kTile = 1024;
 
+// Values that a loop which needs no tile takes between its checks for an interrupt.
+inline constexpr uint64_t kUninterrupted = 1 << 22;
+
 // Room for kTile values of 64 bits or twice as many of 32, and the slack that any kernel needs.
 struct alignas(simd::kLine) Tile {
   static constexpr size_t values(const Route& route) { return route.is_wide() ? kTile : 2 * kTile; }

@@ -87,7 +87,7 @@ void StoredScales::feed(const BlockRun& run, const std::byte* /*carriers*/) {
 }
 
 simd::Extent BlockSurvey::extent(uint64_t first, uint64_t count) const {
-  const size_t step = route_.decoder == Converter::kNone ? 1 << 22 : Tile::values(route_);
+  const size_t step = route_.decoder == Converter::kNone ? kUninterrupted : Tile::values(route_);
   simd::Extent extent = kNoExtent;
   for (uint64_t done = 0; done < count; done += step) {
     const size_t length = std::min<uint64_t>(step, count - done);

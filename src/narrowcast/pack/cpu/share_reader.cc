@@ -48,10 +48,9 @@ ShareReader::ShareReader(const PackedView& view, const ViewShare& share, DType d
 void ShareReader::read(uint64_t count, std::byte* out, bool stream) {
   const CodeSink sink = {out, route_.to.width, out + count * size_of(dtype_)};
   if (reads_in_place_) {
-    constexpr uint64_t kStretch = 1 << 22;
-    for (uint64_t done = 0; done < count; done += kStretch) {
+    for (uint64_t done = 0; done < count; done += kUninterrupted) {
       if (done != 0) check_interrupt();
-      check(varints_->read(std::min(kStretch, count - done), sink.after(done).data));
+      check(varints_->read(std::min(kUninterrupted, count - done), sink.after(done).data));
     }
   } else if (varints_) {
     read_varints(count, sink);
