@@ -57,7 +57,8 @@ Packed pack_where_it_lies(const StridedArray& input, const Format& format,
   const PackedSizes sizes = dense_sizes(stored, shape);
   Memory memory = take(out, sizes.total());
   const PackedBuffers parts = sizes.within(memory.bytes);
-  pack_strided(input.first, input.strides, format, parts, options.overflow, options.threads);
+  pack_strided(input.first, input.strides, format, parts, options.overflow, options.threads,
+               Scratch::kHeap);
   const PackedView view(stored, shape,
                         {Encoding::kDense, parts.payload, parts.scales, parts.offsets});
   return Packed(PackedArray(view, std::move(memory.owner)), item_after(input.type, stored));

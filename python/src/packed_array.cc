@@ -78,7 +78,7 @@ bool unpack_where_it_lies(const Packed& self, nb::handle out, const UnpackOption
   for (const Bytes part : {array.payload(), array.scales(), array.offsets()}) {
     if (share_memory(part, strided->reach)) return false;
   }
-  unpack_strided(array, strided->first, strided->strides, options);
+  unpack_strided(array, strided->first, strided->strides, options, Scratch::kHeap);
   return true;
 }
 

@@ -158,7 +158,7 @@ ncast_status ncast_pack(const ncast_type* type, const void* values, const ncast_
     const Format format = stored_format(format_from(type), strides.dtype());
     const auto [overflow, threads] = options_from(options);
     pack_strided(values, strides, format, parts_of(packed, capacity, true, format, strides.shape()),
-                 overflow, threads);
+                 overflow, threads, Scratch::kStack);
   });
 }
 
@@ -173,7 +173,7 @@ ncast_status ncast_unpack(const ncast_type* type, const void* packed, size_t siz
     const Format format = stored_format(format_from(type), source);
     const auto [payload, scales, offsets] = parts_of(packed, size, false, format, strides.shape());
     unpack_strided({format, strides.shape(), {Encoding::kDense, payload, scales, offsets}}, values,
-                   strides, options_from(options));
+                   strides, options_from(options), Scratch::kStack);
   });
 }
 

@@ -1,11 +1,11 @@
 #include "narrowcast/pack/strided.h"
 
 #include <algorithm>
-#include <cstring>
+#include <bit>
 #include <mutex>
-#include <type_traits>
 
 #include "narrowcast/pack/cpu/scale_feed.h"
+#include "narrowcast/pack/cpu/share_reader.h"
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/cpu/transcode.h"
 #include "narrowcast/pack/interrupt.h"
@@ -13,25 +13,64 @@
 namespace narrowcast {
 namespace {
 
-constexpr uint64_t kStep = 2048;       // values at a time
-constexpr uint64_t kShortBlock = 512;  // so that a step and the blocks it cuts fit a Window
+constexpr size_t kStepBytes = 16 << 10;  // of values at a time
+constexpr uint64_t kShortBlock = 512;    // so that a step and the blocks it cuts fit the stack
+constexpr size_t kStackBytes = kStepBytes + 2 * kShortBlock * sizeof(uint64_t);
 
-struct alignas(64) Window {
-  std::byte bytes[(kStep + 2 * kShortBlock) * sizeof(uint64_t)];
+// A contiguous copy of a step's values.
+class Window {
+ public:
+  std::byte* room(size_t size) {
+    if (size <= kStackBytes) return stack_;
+    if (size > heap_size_) heap_ = allocate_bytes(heap_size_ = size);
+    return heap_.get();
+  }
+
+ private:
+  alignas(simd::kLine) std::byte stack_[kStackBytes];
+  std::shared_ptr<std::byte[]> heap_;
+  size_t heap_size_ = 0;
 };
 
-// Calls work(first, count) for each step of a range, on up to `threads` threads.
-template <class Work>
-void for_each_step(uint64_t first, uint64_t count, int threads, const Work& work) {
-  const cpu::Shares shares(count, threads);
-  shares.run([&](size_t share) {
-    const uint64_t end = shares.first(share + 1);
-    for (uint64_t at = shares.first(share); at < end; at += kStep) {
-      check_interrupt_within(at, kStep);
-      work(first + at, std::min(kStep, end - at));
-    }
-  });
-}
+// How an array is cut into windows. Each starts at a whole byte of the payload.
+class Windows {
+ public:
+  Windows(const Strides& strides, int threads, Scratch scratch)
+      : length_(kStepBytes / size_of(strides.dtype())), threads_(threads) {
+    constexpr uint64_t kCachedBytes = 256 << 10, kMostBytes = 8 << 20;
+    const size_t size = size_of(strides.dtype());
+    const uint64_t slab_bytes = strides.slab() * size;
+    if (slab_bytes == 0) return;
+    // Enough slabs to use whole cache lines of the array, and more while they stay in the cache.
+    const uint64_t wanted = std::max(kCachedBytes / slab_bytes, simd::kLine / size);
+    const uint64_t room = (scratch == Scratch::kHeap ? kMostBytes : kStackBytes) / slab_bytes;
+    const uint64_t slabs = std::bit_floor(std::min(wanted, room));
+    has_whole_rows_ = slabs >= 8;
+    if (has_whole_rows_) length_ = slabs * strides.slab();
+  }
+
+  bool has_whole_rows() const { return has_whole_rows_; }
+
+  // Calls work(first, count, window) for each step of a range, on the threads.
+  template <class Work>
+  void for_each(uint64_t first, uint64_t count, const Work& work) const {
+    const cpu::Shares shares(count, threads_);
+    shares.run([&](size_t share) {
+      Window window;
+      const uint64_t end = shares.first(share + 1);
+      for (uint64_t at = divide_up(shares.first(share), length_) * length_; at < end;
+           at += length_) {
+        check_interrupt_within(at, length_);
+        work(first + at, std::min(length_, count - at), window);
+      }
+    });
+  }
+
+ private:
+  uint64_t length_;
+  bool has_whole_rows_ = false;
+  int threads_;
+};
 
 // Feeds the scales that an earlier pass has stored.
 class SurveyedScales final : public cpu::ScaleFeed {
@@ -61,32 +100,36 @@ class SurveyedScales final : public cpu::ScaleFeed {
 class StridedPacker {
  public:
   StridedPacker(const void* array, const Strides& strides, const Format& format,
-                const PackedBuffers& buffers, Overflow overflow, int threads)
+                const PackedBuffers& buffers, Overflow overflow, const Windows& windows)
       : array_(array),
         strides_(strides),
         buffers_(buffers),
         route_(pack_route(strides.dtype(), format, overflow)),
         grid_(BlockGrid::of(format, strides.shape().count(), strides.shape().row_length())),
         overflow_(overflow),
-        threads_(threads) {}
+        windows_(windows) {}
 
   void pack() const {
     const bool is_scaled = route_.to.is_scaled();
-    const bool has_long_blocks = is_scaled && grid_.block > kShortBlock;
+    const bool has_long_blocks =
+        is_scaled &&
+        (windows_.has_whole_rows() ? grid_.row > strides_.slab() : grid_.block > kShortBlock);
     if (has_long_blocks) survey_long_blocks();
-    for_each_step(0, strides_.shape().count(), threads_, [&](uint64_t first, uint64_t count) {
-      if (is_scaled && !has_long_blocks) return pack_short_blocks(first, count);
-      Window window;
-      SurveyedScales scales(route_, grid_, buffers_);
-      encode(read(first, count, window), first, is_scaled ? &scales : nullptr);
-    });
+    windows_.for_each(0, strides_.shape().count(),
+                      [&](uint64_t first, uint64_t count, Window& window) {
+                        if (is_scaled && !has_long_blocks)
+                          return pack_short_blocks(first, count, window);
+                        SurveyedScales scales(route_, grid_, buffers_);
+                        encode(read(first, count, window), first, is_scaled ? &scales : nullptr);
+                      });
   }
 
  private:
   ArrayRef read(uint64_t first, uint64_t count, Window& window) const {
     if (strides_.is_contiguous()) return ArrayRef(array_, strides_.dtype(), {}).slice(first, count);
-    strides_.gather(array_, first, count, window.bytes);
-    return {window.bytes, strides_.dtype(), count};
+    std::byte* const copy = window.room(count * size_of(strides_.dtype()));
+    strides_.gather(array_, first, count, copy);
+    return {copy, strides_.dtype(), count};
   }
 
   void encode(const ArrayRef& values, uint64_t first, cpu::ScaleFeed* scales) const {
@@ -97,11 +140,10 @@ class StridedPacker {
   }
 
   // A block that two steps touch is read by both, and its scale stored by the first.
-  void pack_short_blocks(uint64_t first, uint64_t count) const {
+  void pack_short_blocks(uint64_t first, uint64_t count, Window& window) const {
     const uint64_t block = grid_.block_of(first);
     const uint64_t start = grid_.start_of(block);
     const uint64_t end = grid_.start_of(grid_.block_of(first + count - 1) + 1);
-    Window window;
     const ArrayRef values = read(start, end - start, window);
     const cpu::BlockSurvey survey(route_, values, overflow_, start);
     const std::vector<BlockScale> no_long_blocks;
@@ -112,7 +154,7 @@ class StridedPacker {
 
   void survey_long_blocks() const {
     const Format& format = route_.to;
-    for_each_step(0, strides_.shape().count(), threads_, [&](uint64_t first, uint64_t count) {
+    windows_.for_each(0, strides_.shape().count(), [&](uint64_t first, uint64_t count, Window&) {
       uint64_t block = first == 0 ? 0 : grid_.block_of(first - 1) + 1;
       for (; grid_.start_of(block) < first + count; ++block) {
         const uint64_t start = grid_.start_of(block);
@@ -127,8 +169,7 @@ class StridedPacker {
   BlockScale choose_scale(uint64_t start, uint64_t length) const {
     simd::Extent whole = cpu::kNoExtent;
     std::mutex mutex;
-    for_each_step(start, length, threads_, [&](uint64_t first, uint64_t count) {
-      Window window;
+    windows_.for_each(start, length, [&](uint64_t first, uint64_t count, Window& window) {
       const ArrayRef values = read(first, count, window);
       const simd::Extent part = cpu::BlockSurvey(route_, values, overflow_).extent(0, count);
       const std::lock_guard lock(mutex);
@@ -152,82 +193,10 @@ class StridedPacker {
   Route route_;
   BlockGrid grid_;
   Overflow overflow_;
-  int threads_;
+  Windows windows_;
 };
 
 }  // namespace
-
-Strides::Strides(DType dtype, const Shape& shape, const ptrdiff_t* stride_bytes)
-    : dtype_(dtype), shape_(shape) {
-  for (size_t axis = stride_bytes ? shape.rank() : 0; axis-- > 0;) {
-    if (shape[axis] <= 1) continue;
-    Axis& inner = axes_[rank_ == 0 ? 0 : rank_ - 1];
-    if (rank_ > 0 &&
-        static_cast<uint64_t>(stride_bytes[axis]) == inner.extent * inner.stride_bytes) {
-      inner.extent *= shape[axis];
-    } else {
-      axes_[rank_++] = {shape[axis], stride_bytes[axis]};
-    }
-  }
-  if (rank_ == 0) axes_[rank_++] = {shape.count(), static_cast<ptrdiff_t>(size_of(dtype))};
-}
-
-bool Strides::is_contiguous() const {
-  return rank_ == 1 && axes_[0].stride_bytes == static_cast<ptrdiff_t>(size_of(dtype_));
-}
-
-// Calls copy(offset in the array, offset in the tile, bytes), with a constant for one value's size.
-template <class Copy>
-void Strides::for_each_value(uint64_t first, uint64_t count, const Copy& copy) const {
-  const auto walk = [&](auto size) {
-    constexpr uint64_t kLongRun = 16;  // values that are worth a call of memcpy
-    uint64_t position[kMaxRank] = {};
-    ptrdiff_t offset = 0;
-    for (size_t axis = 0; axis < rank_; first /= axes_[axis++].extent) {
-      position[axis] = first % axes_[axis].extent;
-      offset += static_cast<ptrdiff_t>(position[axis]) * axes_[axis].stride_bytes;
-    }
-    const auto [extent, stride] = axes_[0];
-    const Copy local = copy;  // which its own stores cannot alias
-    uint64_t skipped = position[0];
-    for (uint64_t done = 0, total = count; done < total; skipped = 0) {
-      const uint64_t run = std::min(extent - skipped, total - done);
-      if (stride == size && run >= kLongRun) {
-        local(offset, done * size, run * size);
-      } else {
-#pragma GCC unroll 4
-        for (ptrdiff_t i = 0; i < static_cast<ptrdiff_t>(run); ++i) {
-          local(offset + i * stride, (done + i) * size, size);
-        }
-      }
-      done += run;
-      offset -= static_cast<ptrdiff_t>(skipped) * stride;
-      for (size_t axis = 1; axis < rank_; position[axis++] = 0) {
-        offset += axes_[axis].stride_bytes;
-        if (++position[axis] < axes_[axis].extent) break;
-        offset -= static_cast<ptrdiff_t>(axes_[axis].extent) * axes_[axis].stride_bytes;
-      }
-    }
-  };
-  switch (size_of(dtype_)) {
-    case 1: return walk(std::integral_constant<int, 1>());
-    case 2: return walk(std::integral_constant<int, 2>());
-    case 4: return walk(std::integral_constant<int, 4>());
-    default: return walk(std::integral_constant<int, 8>());
-  }
-}
-
-void Strides::gather(const void* array, uint64_t first, uint64_t count, std::byte* tile) const {
-  for_each_value(first, count, [=](ptrdiff_t from, size_t to, size_t size) {
-    std::memcpy(tile + to, static_cast<const std::byte*>(array) + from, size);
-  });
-}
-
-void Strides::scatter(const std::byte* tile, uint64_t first, uint64_t count, void* array) const {
-  for_each_value(first, count, [=](ptrdiff_t to, size_t from, size_t size) {
-    std::memcpy(static_cast<std::byte*>(array) + to, tile + from, size);
-  });
-}
 
 PackedSizes dense_sizes(const Format& format, const Shape& shape) {
   const uint64_t count = shape.count();
@@ -237,7 +206,7 @@ PackedSizes dense_sizes(const Format& format, const Shape& shape) {
 }
 
 void pack_strided(const void* array, const Strides& strides, const Format& format,
-                  const PackedBuffers& buffers, Overflow overflow, int threads) {
+                  const PackedBuffers& buffers, Overflow overflow, int threads, Scratch scratch) {
   const Shape& shape = strides.shape();
   if (shape.count() == 0) return;
   // A Packer allocates for the scales of long blocks.
@@ -247,20 +216,23 @@ void pack_strided(const void* array, const Strides& strides, const Format& forma
               {.overflow = overflow, .threads = threads});
     return;
   }
-  StridedPacker(array, strides, stored_format(format, strides.dtype()), buffers, overflow, threads)
+  StridedPacker(array, strides, stored_format(format, strides.dtype()), buffers, overflow,
+                {strides, threads, scratch})
       .pack();
 }
 
 void unpack_strided(const PackedView& packed, void* array, const Strides& strides,
-                    const UnpackOptions& options) {
+                    const UnpackOptions& options, Scratch scratch) {
   const uint64_t total = strides.shape().count();
   if (strides.is_contiguous()) return packed.unpack({array, strides.dtype(), total}, options);
   if (total == 0) return;
-  for_each_step(0, total, options.threads, [&](uint64_t first, uint64_t count) {
-    Window window;
-    packed.unpack_range(first, {window.bytes, strides.dtype(), count}, {options.overflow, 1});
-    strides.scatter(window.bytes, first, count, array);
-  });
+  Windows(strides, options.threads, scratch)
+      .for_each(0, total, [&](uint64_t first, uint64_t count, Window& window) {
+        std::byte* const copy = window.room(count * size_of(strides.dtype()));
+        cpu::ShareReader(packed, {0, first, count}, strides.dtype(), options.overflow)
+            .read(count, copy);
+        strides.scatter(copy, first, count, array);
+      });
 }
 
 }  // namespace narrowcast
