@@ -132,6 +132,55 @@ TEST(Gemm, TakesThinProductsByRowsAndByColumns) {
   }
 }
 
+// It has a spare value at the end.
+PackedArray storage_for(const Placement& at, const std::string& type) {
+  return whole_numbers(at.index(at.rows - 1, at.columns - 1) + 2, type);
+}
+
+// By rows or by columns, with `gap` values after each, and a spare one before the first.
+Placement laid_out(uint64_t rows, uint64_t columns, bool is_turned, uint64_t gap) {
+  if (is_turned) return laid_out(columns, rows, false, gap).transposed();
+  return {rows, columns, static_cast<int64_t>(columns + gap), 1, 1};
+}
+
+TEST(Gemm, TakesLongThinFloatsInEveryLayout) {
+  std::vector<std::array<uint64_t, 3>> sizes = {{17, 530, 35}, {2, 3, 33'000}};
+  for (uint64_t few = 1; few <= 9; ++few) {
+    const uint64_t other = few == 9 ? 16 : 10 - few;
+    sizes.push_back({few, 512 + few * 9, other});
+    sizes.push_back({few, other, 512 + few * 9});
+  }
+  int update = 0;
+  for (const std::string type : {"float32", "float64"}) {
+    for (const auto& [m, n, k] : sizes) {
+      for (int layout = 0; layout < (m * n * k > 100'000 ? 2 : 6); ++layout) {
+        SCOPED_TRACE(testing::Message() << type << m << " x " << n << " x " << k << ", " << layout);
+        const uint64_t gap = layout / 4;
+        const Placement in_a = laid_out(m, k, layout % 2 == 1, gap);
+        const Placement in_b = laid_out(k, n, layout / 2 == 1 || layout == 5, gap);
+        const Placement in_c = laid_out(m, n, layout % 2 == 1, gap);
+        const PackedArray a = storage_for(in_a, type);
+        const PackedArray b = storage_for(in_b, type);
+        const PackedArray old = storage_for(in_c, type);
+        const auto signs = static_cast<Update>(update++ % 7 % 6);
+        const Doubles expected = triple_loop({a, in_a}, {b, in_b}, {Array(old, old.format()), in_c},
+                                             product_sign(signs), old_sign(signs));
+        on_cpu_and_cuda([&](Options options) {
+          const Array c(old, old.format());
+          options.threads = 1 + update % 5;
+          if (update % 4 == 0) {
+            gemm({b, in_b.transposed()}, {a, in_a.transposed()}, {c, in_c.transposed()}, signs,
+                 options);
+          } else {
+            gemm({a, in_a}, {b, in_b}, {c, in_c}, signs, options);
+          }
+          EXPECT_EQ(error_of(values_of(c), expected), 0);
+        });
+      }
+    }
+  }
+}
+
 TEST(Gemm, UnpacksAnyType) {
   const auto packed = [](const Shape& shape, const std::string& type) {
     const Doubles values = random_values(shape.count(), -1, 1);
@@ -148,13 +197,17 @@ TEST(Gemm, UnpacksAnyType) {
 }
 
 TEST(Gemm, GivesTheSameBitsOnAnyThreads) {
-  const PackedArray a = array_of(random_values(20 * 600, -1, 1), {20, 600}, "float32").packed();
-  const Array first = zeros({20, 20}, "float32");
-  gemm(a, Matrix(a).transposed(), first, Update::kSet, {.threads = 1});
-  for (const int threads : {2, 7}) {
-    const Array c = zeros({20, 20}, "float32");
-    gemm(a, Matrix(a).transposed(), c, Update::kSet, {.threads = threads});
-    EXPECT_EQ(values_of(c), values_of(first));
+  for (const auto& [m, n, k] :
+       {std::array<uint64_t, 3>{40, 20, 600}, {2, 2, 70'000}, {3, 700, 40}}) {
+    const PackedArray a = array_of(random_values(m * k, -1, 1), {m, k}, "float32").packed();
+    const PackedArray b = array_of(random_values(k * n, -1, 1), {k, n}, "float32").packed();
+    const Array first = zeros({m, n}, "float32");
+    gemm(a, b, first, Update::kSet, {.threads = 1});
+    for (const int threads : {2, 7}) {
+      const Array c = zeros({m, n}, "float32");
+      gemm(a, b, c, Update::kSet, {.threads = threads});
+      EXPECT_EQ(values_of(c), values_of(first));
+    }
   }
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "narrowcast/kernels/gemm/devices.h"
+#include "narrowcast/kernels/gemm/thin.h"
 #include "narrowcast/kernels/gemv/vector_form.h"
 #include "narrowcast/kernels/staging.h"
 
@@ -21,7 +22,7 @@ Stats gemm_on_device(const detail::GemmProblem& problem, const Options& options)
   const double start = wall_seconds();
   if (options.device == Device::kCuda) {
     detail::gemm_on_cuda(problem, options);
-  } else if (!detail::gemv_on_cpu(problem, options)) {
+  } else if (!detail::thin_on_cpu(problem, options) && !detail::gemv_on_cpu(problem, options)) {
     detail::gemm_on_cpu(problem, options);
   }
   return {.seconds = wall_seconds() - start};
