@@ -1,6 +1,6 @@
 find_package(nlohmann_json 3.11 REQUIRED GLOBAL)
 
-narrowcast_layer(text SOURCES json.cc small_file.cc spelling.cc
+narrowcast_layer(text SOURCES json.cc json_file.cc small_file.cc spelling.cc
   USES narrowcast::number
   PRIVATE fmt::fmt)
 # Headers only, so an installed Narrowcast does not ask for it.
