@@ -10,17 +10,11 @@
 namespace narrowcast::link {
 namespace {
 
-// The least common multiple, or more than any array has rows.
-uint64_t common_step(uint64_t a, uint64_t b) {
-  const uint64_t factor = b / std::gcd(a, b);
-  return factor > kMaxCount / a ? kMaxCount : a * factor;
-}
-
 // The fewest rows that hold a multiple of `unit`, at `per_row` each.
 uint64_t rows_to_fill(uint64_t unit, uint64_t per_row) { return unit / std::gcd(unit, per_row); }
 
-bool has_one_scale(const Source& source) {
-  return scales_span_rows(source.format(), source.shape()) && source.grid().blocks_per_row() == 1;
+bool has_one_scale(const Format& format, const Shape& shape) {
+  return scales_span_rows(format, shape) && grid_of(format, shape).blocks_per_row() == 1;
 }
 
 void require_same_rows(const std::vector<Source*>& sources) {
@@ -36,11 +30,28 @@ void require_same_rows(const std::vector<Source*>& sources) {
 
 }  // namespace
 
+uint64_t common_step(uint64_t a, uint64_t b) {
+  const uint64_t factor = b / std::gcd(a, b);
+  return factor > kMaxCount / a ? kMaxCount : a * factor;
+}
+
+uint64_t rows_of_whole_blocks(const Format& format, const Shape& shape, bool is_flat,
+                              const Layout* output) {
+  uint64_t step = 1;
+  if (scales_span_rows(format, shape) && !has_one_scale(format, shape)) {
+    step = rows_to_fill(grid_of(format, shape).block, row_values(shape));
+  }
+  if (!is_flat || output == nullptr) return step;
+  for (const Field& field : output->fields) {
+    if (field.is_array() && field.format.block != 0) step = common_step(step, field.format.block);
+  }
+  return step;
+}
+
 Plan::Plan(Run& run, std::vector<Source> sources, const PlanSizes& sizes)
     : run_(run), sizes_(sizes), sources_(std::move(sources)), resident_index_(sources_.size()) {
   const Run::Loan loan(run);
   const Accelerator& accelerator = run.accelerator();
-  for (const std::string& path : accelerator.uncut) find_array_field(run.input().layout(), path);
 
   std::vector<Source*> rest;
   for (Source& source : sources_) {
@@ -52,7 +63,8 @@ Plan::Plan(Run& run, std::vector<Source> sources, const PlanSizes& sizes)
   }
   if (accelerator.cut == Cut::kEachArray && !rest.empty()) {
     // Whatever is made of such an array is likely to have one scale too.
-    for (Source* source : rest) add_group({source}, !has_one_scale(*source));
+    for (Source* source : rest)
+      add_group({source}, !has_one_scale(source->format(), source->shape()));
   } else {
     if (accelerator.cut == Cut::kRows) require_same_rows(rest);
     add_group(std::move(rest), accelerator.cut == Cut::kRows);
@@ -65,18 +77,11 @@ Plan::Plan(Run& run, std::vector<Source> sources, const PlanSizes& sizes)
   }
 }
 
-// A cut must fall where a byte and a block end, in the input and in outputs of its shape.
+// A cut must fall where a byte and a block end.
 uint64_t Plan::row_step(const Source& source) const {
-  const uint64_t per_row = row_values(source.shape());
-  uint64_t step = rows_to_fill(8, per_row * source.format().width);
-  if (scales_span_rows(source.format(), source.shape()) && !has_one_scale(source)) {
-    step = common_step(step, rows_to_fill(source.grid().block, per_row));
-  }
-  if (!source.is_flat()) return step;
-  for (const Field& field : run_.output_layout().fields) {
-    if (field.is_array() && field.format.block != 0) step = common_step(step, field.format.block);
-  }
-  return step;
+  return common_step(rows_to_fill(8, row_values(source.shape()) * source.format().width),
+                     rows_of_whole_blocks(source.format(), source.shape(), source.is_flat(),
+                                          run_.accelerator().output));
 }
 
 void Plan::add_group(std::vector<Source*> sources, bool may_cut) {

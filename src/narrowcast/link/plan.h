@@ -10,6 +10,13 @@
 
 namespace narrowcast::link {
 
+// The least common multiple, or more than any array has rows.
+uint64_t common_step(uint64_t a, uint64_t b);
+
+// The fewest rows that end where a scale's block does, in an array and in outputs of its shape.
+uint64_t rows_of_whole_blocks(const Format& format, const Shape& shape, bool is_flat,
+                              const Layout* output);
+
 // Arrays that are cut at the same rows.
 struct Group {
   std::vector<Source*> sources;

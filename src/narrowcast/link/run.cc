@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "narrowcast/link/fields.h"
+
 namespace narrowcast::link {
 namespace {
 
@@ -28,6 +30,7 @@ Run::Run(const Accelerator& accelerator, const Input& input, const JobOptions& o
     throw Error(fmt::format("the accelerator takes a {}, but the input is a {}",
                             accelerator.input->name, input.layout().name));
   }
+  for (const std::string& path : accelerator.uncut) find_array_field(input.layout(), path);
   if (options.timeout && !(options.timeout->count() > 0)) {
     throw Error("a job's timeout must be above 0");
   }

@@ -8,6 +8,7 @@
 
 #include "link/on_each_device.h"
 #include "narrowcast/link/hardware/backend.h"
+#include "narrowcast/link/hardware/messages.h"
 #include "narrowcast/link/rtl/simulation.h"
 #include "rtl/unit/script.h"
 
@@ -50,6 +51,12 @@ TEST_P(HardwareDevice, GivesTheMessageBackAndCountsIt) {
   }
 }
 
+TEST_P(HardwareDevice, RefusesAMisspeltUncutArray) {
+  Accelerator accelerator = echo();
+  accelerator.uncut = {"taps"};
+  EXPECT_FAILURE(device_.run(accelerator, sample(8)), "taps");
+}
+
 TEST_P(HardwareDevice, ServesSeveralThreads) {
   std::vector<std::jthread> threads;
   for (size_t count = 1000; count < 1004; ++count) {
@@ -73,6 +80,28 @@ TEST(HardwareOpening, SaysWhatIsMissing) {
   EXPECT_FAILURE(Device("ocaccel:absent"), "cannot open the card absent");
 }
 
+TEST(Cluster, GetsMessagesOfWholeScaleBlocks) {
+  const Schema schema = Schema::parse(R"(syntax = "proto3";
+      message Part { repeated mxint8 x = 1; }
+      message Answer { repeated ap_int<4> y = 1 [scale = BLOCK, block = 48]; }
+      message Batch { repeated Part parts = 1; })");
+  std::vector<float> x(1000);
+  for (size_t i = 0; i < x.size(); ++i) x[i] = static_cast<float>(1 << i / 32 % 5);
+  const Accelerator accelerator = {.output = &schema.layout("Answer"), .cut = Cut::kRows};
+  const Input input = Input(schema.layout("Part")).set("x", x);
+  const Message batch =
+      decode(schema.layout("Batch"), link::encode_for_hardware(accelerator, input, 64, 3));
+
+  std::vector<float> joined;
+  ASSERT_EQ(batch.size(batch.field("parts")), 3U);
+  for (const Message& part : batch.messages(batch.field("parts"))) {
+    EXPECT_EQ(joined.size() % 96, 0U);
+    EXPECT_EQ(array_of(part, "x").format().block, 32U);
+    std::ranges::copy(array_of(part, "x").unpack<float>(), std::back_inserter(joined));
+  }
+  EXPECT_EQ(joined, x);
+}
+
 TEST(Trace, HoldsTheWholeJobWhenItEnds) {
   const std::string path = ::testing::TempDir() + "narrowcast_" + std::to_string(getpid()) + ".vcd";
   rtl::Simulation simulation(SMALL_SCRIPT_PATH, {}, path);
@@ -82,6 +111,23 @@ TEST(Trace, HoldsTheWholeJobWhenItEnds) {
   for (std::string line; std::getline(file, line);) times += line.starts_with('#');
   EXPECT_GT(times, 2 * cycles);
   std::filesystem::remove(path);
+}
+
+TEST(Trace, ADeviceKeepsOnlyTheLatestOpen) {
+  namespace fs = std::filesystem;
+  const auto open_files = [] { return std::ranges::distance(fs::directory_iterator("/dev/fd")); };
+  Accelerator accelerator = echo();
+  accelerator.rtl_model = SMALL_SCRIPT_PATH;
+  accelerator.stall_cycles = 10;
+  Device device("rtl");
+  const auto before = open_files();
+  for (int job = 0; job < 4; ++job) {
+    const std::string path = ::testing::TempDir() + "narrowcast_" + std::to_string(getpid()) + "_" +
+                             std::to_string(job) + ".vcd";
+    EXPECT_FAILURE(device.run(accelerator, Input(layout("In")), {.trace = path}), "stalled");
+    EXPECT_TRUE(fs::remove(path));
+  }
+  EXPECT_LE(open_files(), before + 1);
 }
 
 TEST(Trace, AFullDiskIsAnError) {

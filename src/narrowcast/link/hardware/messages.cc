@@ -8,6 +8,7 @@
 
 #include "narrowcast/link/fields.h"
 #include "narrowcast/link/parts.h"
+#include "narrowcast/link/plan.h"
 #include "narrowcast/pack/varint.h"
 #include "narrowcast/wire/hardware/design.h"
 #include "narrowcast/wire/piece.h"
@@ -163,10 +164,12 @@ class HardwareEncoder {
     std::vector<const Field*> cut;
     uint64_t rows = 0;
     uint64_t step = kMaxCount;
+    uint64_t unit = 1;
     for (const HardwareField& planned : fields_) {
       const Field& field = *planned.field;
       if (!is_cut(planned) || !message.has(field)) continue;
-      const Shape shape = bulk_of(message, field).shape();
+      const PackedView array = bulk_of(message, field);
+      const Shape& shape = array.shape();
       if (!cut.empty() && rows_of(shape) != rows) {
         throw Error(fmt::format("it has {} rows, but {} has {}; list any array that is not cut in "
                                 "Accelerator::uncut",
@@ -178,8 +181,12 @@ class HardwareEncoder {
       const uint64_t per_row = row_values(shape) / (field.is_records() ? planned.width : 1);
       step =
           std::min(step, capacity_of(planned, design_.bus_bits) / std::max<uint64_t>(per_row, 1));
+      const bool is_flat = shape.rank() <= (field.is_records() ? 2 : 1);
+      unit = common_step(unit,
+                         rows_of_whole_blocks(array.format(), shape, is_flat, accelerator_.output));
     }
-    step = std::max<uint64_t>(std::min(step, divide_up(rows, design_.cluster)), 1);
+    step = unit * std::max<uint64_t>(
+                      std::min(step / unit, divide_up(divide_up(rows, unit), design_.cluster)), 1);
 
     Message others = message;
     if (step < rows) std::ranges::for_each(cut, [&](const Field* field) { others.clear(*field); });

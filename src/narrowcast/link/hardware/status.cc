@@ -11,7 +11,9 @@ std::string describe(Status status) {
     case Status::kVarintTooLong: return "a varint is too long";
     case Status::kBadTag: return "a tag is not valid";
     case Status::kOutsideType: return "a value does not fit its type";
-    case Status::kWrongFormat: return "an array's format, block or encoding is not the hardware's";
+    case Status::kWrongFormat:
+      return "an array's format, block or encoding is not the hardware's; for float32 scales, pack "
+             "it from float32 values";
     case Status::kWrongCount: return "an array's count, shape and payload disagree";
     case Status::kOutOfOrder: return "a field comes after its stream has ended";
     case Status::kBadOutput:

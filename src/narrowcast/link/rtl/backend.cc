@@ -3,8 +3,6 @@
 
 #include <fmt/format.h>
 
-#include <map>
-
 #include "narrowcast/link/rtl/simulation.h"
 
 namespace narrowcast::link {
@@ -14,10 +12,11 @@ std::unique_ptr<Backend> open_rtl(std::string_view unit) {
 
   struct Loaded {
     std::string model;
+    std::string trace;
     std::shared_ptr<rtl::Simulation> simulation;
   };
-  // By trace, since a file has one writer. Jobs on the same model go on in the same file.
-  auto card_for = [by_trace = std::map<std::string, Loaded>()](const Run& run) mutable {
+  // Jobs on the same model go on in the same trace, until one names another file.
+  auto card_for = [plain = Loaded(), traced = Loaded()](const Run& run) mutable {
     const std::string& model = run.accelerator().rtl_model;
     if (model.empty()) {
       throw Error(
@@ -25,10 +24,10 @@ std::unique_ptr<Backend> open_rtl(std::string_view unit) {
           "in CMake, and set Accelerator::rtl_model to its path");
     }
     const std::string& trace = run.options().trace;
-    Loaded& loaded = by_trace[trace];
-    if (loaded.model != model || loaded.simulation->is_broken()) {
+    Loaded& loaded = trace.empty() ? plain : traced;
+    if (loaded.model != model || loaded.trace != trace || loaded.simulation->is_broken()) {
       loaded = {};
-      loaded = {model, std::make_shared<rtl::Simulation>(model, rtl::Conditions(), trace)};
+      loaded = {model, trace, std::make_shared<rtl::Simulation>(model, rtl::Conditions(), trace)};
     }
     return loaded.simulation;
   };
