@@ -49,9 +49,10 @@ Call = Callable[[], Array]
 random = np.random.default_rng(0)
 
 
-def speedup(ours: Call, numpy: Call) -> float:
+def speedup(ours: Call, numpy: Call, typical: float = 0) -> float:
+    """`typical` is the size of a result whose terms happen not to cancel."""
     found, expected = ours(), numpy()
-    tolerance = 300 * np.finfo(expected.dtype).eps * np.abs(expected).max()
+    tolerance = 300 * np.finfo(expected.dtype).eps * max(np.abs(expected).max(), typical)
     np.testing.assert_allclose(found, expected, rtol=0, atol=tolerance)
     least = [np.inf, np.inf]
     for _ in range(5):
@@ -70,6 +71,7 @@ def products(m: int, n: int, k: int) -> Iterator[float]:
             yield speedup(
                 partial(kernels.gemm, left, right, out=ours, threads=1),
                 partial(np.matmul, left, right, out=theirs),
+                typical=k**0.5,
             )
 
 
