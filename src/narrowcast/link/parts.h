@@ -40,17 +40,11 @@ struct Range {
   uint64_t count = 0;
 };
 
-inline PackedSizes dense_sizes(const Format& format, const BlockGrid& grid, Range range) {
-  const uint64_t blocks = grid.blocks_in(range.first, range.count);
-  return {dense_bytes(range.count, format.width), blocks * format.scale_bytes(),
-          blocks * format.offset_bytes()};
-}
-
 // Narrows the PackedParts or PackedBuffers of a whole array to a range. Varints are left whole.
 template <class Parts>
 Parts window(Parts parts, const Format& format, const BlockGrid& grid, Range range,
              Encoding encoding = Encoding::kDense) {
-  const PackedSizes sizes = dense_sizes(format, grid, range);
+  const PackedSizes sizes = dense_sizes(format, grid, range.first, range.count);
   if (encoding == Encoding::kDense) {
     parts.payload = parts.payload.subspan(dense_bytes(range.first, format.width), sizes.payload);
   }

@@ -12,6 +12,7 @@
 #include "narrowcast/pack/cpu/varint_stream.h"
 #include "narrowcast/pack/interrupt.h"
 #include "narrowcast/pack/loss.h"
+#include "narrowcast/pack/parts.h"
 #include "narrowcast/pack/varint.h"
 
 namespace narrowcast {
@@ -164,10 +165,10 @@ PackedSizes Packer::max_sizes(uint64_t first, uint64_t count) const {
     throw Error(fmt::format("{} values from index {} run past an array of {}", count, first,
                             values_.count()));
   }
-  const uint64_t blocks = format_.is_scaled() ? grid_.blocks_in(first, count) : 0;
-  return {options_.encoding == Encoding::kDense ? dense_bytes(count, format_.width)
-                                                : count * varint_size(format_.code_mask()),
-          blocks * format_.scale_bytes(), blocks * format_.offset_bytes()};
+  PackedSizes sizes = dense_sizes(format_, grid_, first, count);
+  if (options_.encoding != Encoding::kDense)
+    sizes.payload = count * varint_size(format_.code_mask());
+  return sizes;
 }
 
 PackedSizes Packer::sizes(uint64_t first, uint64_t count) const {

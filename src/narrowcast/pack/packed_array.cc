@@ -12,6 +12,7 @@
 #include "narrowcast/pack/bits.h"
 #include "narrowcast/pack/cpu/share_reader.h"
 #include "narrowcast/pack/pack.h"
+#include "narrowcast/pack/parts.h"
 
 namespace narrowcast {
 namespace {
@@ -127,9 +128,7 @@ PackedArray concatenate(std::span<const PackedView> pieces, const Shape& shape, 
   }
   const Format format = joined_format(pieces, shape);
   const BlockGrid grid = BlockGrid::of(format, count, shape.row_length());
-  const uint64_t blocks = format.is_scaled() ? grid.blocks_in(0, count) : 0;
-  PackedSizes sizes = {dense_bytes(count, format.width), blocks * format.scale_bytes(),
-                       blocks * format.offset_bytes()};
+  PackedSizes sizes = dense_sizes(format, grid, 0, count);
   if (encoding == Encoding::kVarint) {
     sizes.payload = 0;
     for_each_part(pieces, encoding, [&](const PackedView& part) {
