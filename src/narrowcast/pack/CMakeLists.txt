@@ -15,6 +15,6 @@ narrowcast_layer(pack
     interrupt.cc shape.cc shared_library.cc strided.cc strides.cc threads.cc varint.cc
     cpu/dense.cc cpu/record_tile.cc cpu/scale_feed.cc cpu/share_reader.cc cpu/tile.cc cpu/transcode.cc
     cpu/varint_stream.cc lanes/route.cc
-    file/descriptor.cc file/output_file.cc file/signals.cc
+    file/descriptor.cc file/memory.cc file/output_file.cc file/signals.cc
   USES narrowcast::number
   PRIVATE hwy::hwy fmt::fmt Threads::Threads ${CMAKE_DL_LIBS})

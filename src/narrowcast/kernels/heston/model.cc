@@ -1,12 +1,12 @@
 #include "narrowcast/kernels/heston/model.h"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
-#include <fstream>
 #include <numeric>
+
+#include "narrowcast/pack/file/memory.h"
 
 namespace narrowcast::kernels::detail {
 namespace {
@@ -73,20 +73,6 @@ void check_correlation(const std::vector<double>& matrix, size_t n) {
                       row + 1));
     }
   }
-}
-
-double available_bytes() {
-  double bytes =
-      static_cast<double>(sysconf(_SC_PHYS_PAGES)) * static_cast<double>(sysconf(_SC_PAGESIZE));
-  std::ifstream memory("/proc/meminfo");
-  for (std::string word; memory >> word;) {
-    if (double kib = 0; word == "MemAvailable:" && memory >> kib) bytes = 1024 * kib;
-  }
-  for (const char* path :
-       {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (double limit = 0; std::ifstream(path) >> limit) bytes = std::min(bytes, limit);
-  }
-  return bytes;
 }
 
 AssetStep step_of(const HestonAsset& asset, double rate, double h) {
