@@ -5,13 +5,16 @@ from collections.abc import Mapping
 
 from narrowcast import _core
 from narrowcast._core import PackedArray
+from narrowcast._errors import Error
 
 
 def save(path: str | os.PathLike[str], arrays: Mapping[str, PackedArray]) -> None:
     """Writes the arrays to a .ncast file, which appears whole or not at all."""
-    name = os.path.realpath(path)
-    os.stat(os.path.dirname(name))  # for Python's own FileNotFoundError
-    _core._save(path_bytes(path), dict(arrays))
+    try:
+        _core._save(path_bytes(path), dict(arrays))
+    except Error:
+        os.stat(os.path.dirname(os.path.realpath(path)))  # for Python's own FileNotFoundError
+        raise
 
 
 def load(path: str | os.PathLike[str]) -> dict[str, PackedArray]:

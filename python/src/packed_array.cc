@@ -97,6 +97,8 @@ nb::object unpack(const Packed& self, nb::handle dtype, nb::handle out, nb::hand
       const Bytes payload = self.stored().payload();
       check_apart(payload, bytes_in(values.ref()));
       unpack_bare(payload, self.format(), self.shape(), self.bare()->layout, values.ref(), options);
+    } else if (self.file() != nullptr && !values.type().narrow) {
+      self.file()->unpack(values.ref(), options);
     } else {
       unpack_values(self.array(), values, options);
     }

@@ -47,6 +47,7 @@ class Packed {
   const Shape& shape() const { return bare_ ? bare_->shape : array_.shape(); }
   Encoding encoding() const { return array_.encoding(); }
   size_t size_bytes() const { return array_.size_bytes(); }
+  const FileArray* file() const { return file_.get(); }
   const Bare* bare() const { return bare_.get(); }
   std::optional<io::ItemType> item() const { return item_; }
 

@@ -1,10 +1,15 @@
 // The .ncast file through its C++ interface. tests/cli compares its bytes with the specification.
 #include <gtest/gtest.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
+#include <atomic>
+#include <csignal>
 #include <cstdio>
 #include <fstream>
+#include <random>
+#include <thread>
 
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
@@ -40,6 +45,14 @@ void read_all(const std::vector<std::byte>& bytes) {
   for (const FileArray& array : file.arrays()) array.packed();
 }
 
+template <class Action>
+std::string error_of(const Action& action) try {
+  action();
+  return "";
+} catch (const Error& error) {
+  return error.what();
+}
+
 class FileTest : public testing::Test {
  protected:
   ~FileTest() override { std::remove(path_.c_str()); }
@@ -51,6 +64,14 @@ class FileTest : public testing::Test {
 
   void replace_contents(Bytes bytes) const {
     std::ofstream(path_, std::ios::binary) << text_of(bytes);
+  }
+
+  FileArray stored(const PackedView& array) const {
+    std::remove(path_.c_str());  // replacing it would wait for the disk
+    FileWriter writer(path_);
+    writer.add_array("a", array);
+    writer.finish();
+    return FileReader(path_).array("a");
   }
 
   // Returns the size of the file after each record.
@@ -118,6 +139,108 @@ TEST_F(FileTest, ASliceVerifiesOnlyWhatItTouches) {
   EXPECT_EQ(array.slice(2 * kMib, kMib)[7], 5);
   EXPECT_THROW(array.slice(kMib - 1, 2), Error);
   EXPECT_THROW(array.packed(), Error);
+}
+
+TEST_F(FileTest, UnpackingByReadingGivesWhatUnpackingInPlaceDoes) {
+  std::mt19937 random(3);
+  std::vector<float> values(size_t{1001} * 999);
+  for (float& value : values) value = static_cast<float>(random() >> (10 + random() % 20));
+  const Format scaled = parse_format("ap_int<19>");
+  for (const Format& format :
+       {kFloat32, parse_format("ap_uint<23>"), parse_format("ap_int<61>"), parse_format("mxint8"),
+        scaled.scaled(Scale::kBlock, 7, true), scaled.scaled(Scale::kArray)}) {
+    for (const Encoding encoding : {Encoding::kDense, Encoding::kVarint}) {
+      if (format.is_mx() && encoding == Encoding::kVarint) continue;
+      const PackedArray packed = pack({values, {1001, 999}}, format, {.encoding = encoding});
+      const std::vector<float> expected = packed.unpack<float>();
+      const FileArray array = stored(packed);
+      for (const int threads : {1, 7}) {
+        std::vector<float> found(values.size());
+        array.unpack(found, {.threads = threads});
+        EXPECT_TRUE(found == expected) << describe(format);
+        std::remove(path_.c_str());  // which leaves the mapping to read
+      }
+    }
+  }
+  stored(pack(std::vector<float>(), kFloat16.scaled(Scale::kArray))).unpack(std::vector<float>());
+}
+
+TEST_F(FileTest, UnpackingByReadingPlacesFaultsAsUnpackingInPlaceDoes) {
+  std::vector<uint16_t> values(1'500'000, 5);
+  values[1'200'000] = 300;
+  std::vector<uint8_t> out(values.size());
+  const auto expect_alike = [&](const FileArray& array) {
+    const std::string message = error_of([&] { array.unpack(out); });
+    EXPECT_NE(message, "");
+    EXPECT_EQ(message, error_of([&] { array.packed().unpack(out); }));
+  };
+  const Format format = parse_format("ap_uint<9>");
+  expect_alike(stored(pack(values, format)));
+  const PackedArray varints = pack(values, format, {.encoding = Encoding::kVarint});
+  expect_alike(stored(varints));
+  // A varint that is too large, and one that runs into the next.
+  for (const auto& [at, byte] : {std::pair(1'200'001, 0x7f), {(1 << 20) - 1, 0x85}}) {
+    std::vector<std::byte> payload(varints.payload().begin(), varints.payload().end());
+    payload[1'200'000] = std::byte{0x85};
+    payload[1'200'001] = std::byte{0};
+    payload[at] = static_cast<std::byte>(byte);
+    expect_alike(stored({format, values.size(), {Encoding::kVarint, payload}}));
+  }
+  values[1'200'000] = 5;
+  stored(pack(values, format.scaled(Scale::kBlock, 16)));
+  for (const size_t at : {1000, 1'500'000, 2'000'000}) {  // the last is a scale
+    std::vector<std::byte> bytes = contents();
+    bytes[at] ^= std::byte{1};
+    expect_alike(FileReader(Mapping(bytes), "test").array("a"));
+  }
+}
+
+TEST_F(FileTest, AFileThatIsCutDuringUnpackingIsAnError) {
+  std::vector<float> values = ramp(4'000'000);
+  const FileArray array = stored(pack(values, kFloat16));
+  const Mapping file = Mapping::open(path_);
+  const MappingReader reader(file);
+  std::atomic<bool> has_begun = false;
+  const std::jthread cutter([&] {
+    has_begun.wait(false);
+    EXPECT_EQ(truncate(path_.c_str(), 5000), 0);
+  });
+  const std::string message = error_of([&] {
+    for (;;) {
+      array.unpack(values);
+      has_begun = true;
+      has_begun.notify_one();
+    }
+  });
+  has_begun = true;
+  has_begun.notify_one();
+  EXPECT_EQ(message, path_ + ": byte 5000: the file was cut short after it was opened");
+  std::array<std::byte, 10> room{};
+  EXPECT_EQ(error_of([&] { reader.copy(file.bytes().last(10), room.data()); }), message);
+}
+
+TEST_F(FileTest, AWriterThatFailedOnceNeverReplacesTheOldFile) {
+  const PackedArray array = pack(ramp(1 << 20), parse_format("uint8"));
+  stored(array.slice(0, 8));
+  const std::vector<std::byte> before = contents();
+  FileWriter writer(path_);
+  writer.begin_array({"a", {}, array.format(), array.count(), Encoding::kDense, array.count()});
+  rlimit usual{};
+  getrlimit(RLIMIT_FSIZE, &usual);
+  const rlimit low = {1000, usual.rlim_max};
+  const auto handler = std::signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &low);
+  const std::string failure = error_of([&] { writer.add_range(array); });
+  setrlimit(RLIMIT_FSIZE, &usual);
+  std::signal(SIGXFSZ, handler);
+  EXPECT_EQ(failure, path_ + ": cannot write: File too large");
+  const auto try_again = [&] {
+    writer.add_range(array);
+    writer.end_array();
+    writer.finish();
+  };
+  EXPECT_EQ(error_of(try_again), path_ + ": an earlier write has failed");
+  EXPECT_EQ(contents(), before);
 }
 
 TEST_F(FileTest, EveryChangedByteIsNoticedAndNeverTakenForACut) {

@@ -6,6 +6,7 @@ import resource
 import signal
 import subprocess
 import sys
+import threading
 import time
 
 import numpy as np
@@ -105,6 +106,16 @@ def test_a_loaded_file_that_is_cut_short_raises(saved):
     for use in [x.unpack, x.codes, lambda: bytes(x), lambda: x[2], lambda: x[[2, 0]]]:
         with pytest.raises(nc.Error, match="x.ncast: byte 1000: the file was cut short"):
             use()
+
+
+def test_a_loaded_file_that_is_cut_short_within_unpack_raises(saved):
+    x = nc.load(saved)["x"]
+    cutter = threading.Timer(0.01, os.truncate, (saved, 1000))
+    cutter.start()
+    with pytest.raises(nc.Error, match="the file was cut short"):
+        while True:
+            x.unpack("f8")
+    cutter.join()
 
 
 def test_a_loaded_file_that_is_overwritten_never_gives_other_values(saved):

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,13 +51,27 @@ size_t Descriptor::read_some(MutableBytes out) const {
   return transfer("read", [&] { return ::read(number_, out.data(), out.size()); });
 }
 
-void Descriptor::write(Bytes bytes) const {
+size_t Descriptor::read_at(uint64_t offset, MutableBytes out) const {
+  size_t done = 0;
+  for (size_t size = 1; size != 0 && done < out.size(); done += size) {
+    size = transfer("read", [&] {
+      return pread(number_, &out[done], out.size() - done, static_cast<off_t>(offset + done));
+    });
+  }
+  return done;
+}
+
+void Descriptor::write(Bytes bytes, Bytes more) const {
   constexpr size_t kMostBytes = size_t{16} << 20;  // since no signal ends a write to a disk
-  while (!bytes.empty()) {
-    const size_t size = std::min(bytes.size(), kMostBytes);
-    const size_t written = transfer("write", [&] { return ::write(number_, bytes.data(), size); });
-    bytes = bytes.subspan(written);
-    check_interrupt(/*is_urgent=*/written < size);
+  while (!bytes.empty() || !more.empty()) {
+    const size_t first = std::min(bytes.size(), kMostBytes);
+    const size_t second = std::min(more.size(), kMostBytes - first);
+    const iovec parts[] = {{const_cast<std::byte*>(bytes.data()), first},
+                           {const_cast<std::byte*>(more.data()), second}};
+    const size_t written = transfer("write", [&] { return writev(number_, parts, 2); });
+    bytes = bytes.subspan(std::min(written, first));
+    more = more.subspan(written - std::min(written, first));
+    check_interrupt(/*is_urgent=*/written < first + second);
   }
 }
 

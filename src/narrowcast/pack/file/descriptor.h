@@ -31,7 +31,9 @@ class Descriptor {
 
   // Returns 0 only at the end of the file.
   size_t read_some(MutableBytes out) const;
-  void write(Bytes bytes) const;
+  // Fills less than `out` only at the end of the file.
+  size_t read_at(uint64_t offset, MutableBytes out) const;
+  void write(Bytes bytes, Bytes more = {}) const;
   void write_at(uint64_t offset, Bytes bytes) const;
   // Some file systems report a failed write only now.
   void close();

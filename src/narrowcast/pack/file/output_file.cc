@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,12 +10,10 @@
 #include <cerrno>
 #include <climits>
 #include <cstdio>
-#include <random>
 
 namespace narrowcast {
 namespace {
 
-constexpr size_t kBufferBytes = size_t{256} << 10;
 constexpr mode_t kNewFileMode = 0666;  // less the umask
 
 // With its slash, or empty.
@@ -31,8 +30,9 @@ std::string follow_links(std::string path) {
 }
 
 std::string name_beside(const std::string& path) {
-  std::random_device random;
-  return fmt::format("{}.narrowcast-{:08x}{:08x}", folder_of(path), random(), random());
+  uint64_t random = 0;
+  if (getentropy(&random, sizeof random) != 0) throw system_error("write");
+  return fmt::format("{}.narrowcast-{:016x}", folder_of(path), random);
 }
 
 }  // namespace
@@ -47,7 +47,10 @@ bool is_standard_output(const std::string& path) {
 template <class Action>
 void OutputFile::naming_path(const Action& action) {
   try {
+    // What a failed or interrupted write left is not known, so nothing may follow it.
+    if (std::exchange(has_failed_, true)) throw Error("an earlier write has failed");
     action();
+    has_failed_ = false;
   } catch (Error& error) {
     error.in_file(path_);
     throw;
@@ -95,9 +98,22 @@ void OutputFile::open() {
 
 void OutputFile::write(Bytes bytes) {
   size_ += bytes.size();
-  if (buffer_.size() + bytes.size() > kBufferBytes) flush();
-  if (bytes.size() >= kBufferBytes) return naming_path([&] { file_.write(bytes); });
+  // The end of a long run need not wait for the few bytes that may follow it.
+  const size_t past_block = size_ == expected_size_ ? 0 : size_ % kBlockBytes;
+  if (past_block < bytes.size()) {
+    naming_path([&] { file_.write(buffer_, bytes.first(bytes.size() - past_block)); });
+    buffer_.clear();
+    bytes = bytes.last(past_block);
+  }
   buffer_.insert(buffer_.end(), bytes.begin(), bytes.end());
+}
+
+void OutputFile::expect(uint64_t bytes) {
+  if (target_.empty() || bytes < 2 * kBlockBytes) return;
+  expected_size_ = size_ + bytes;
+  // Advice: if there is no room, the write says so.
+  fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_),
+            static_cast<off_t>(bytes));
 }
 
 void OutputFile::flush() {
@@ -115,12 +131,12 @@ void OutputFile::overwrite(uint64_t offset, Bytes bytes) {
 }
 
 void OutputFile::prepare() {
-  if (!file_) return;
+  if (!file_ && !has_failed_) return;
   flush();
   naming_path([&] {
     if (held_back_) {
       lseek(file_.number(), 0, SEEK_SET);
-      buffer_.resize(kBufferBytes);
+      buffer_.resize(kBlockBytes);
       while (const size_t size = file_.read_some(buffer_)) held_back_.write({buffer_.data(), size});
       held_back_.close();
     }

@@ -17,9 +17,13 @@ namespace narrowcast {
 bool is_standard_output(const std::string& path);
 
 // Until commit(), whatever has the path keeps it, and can still be read. A pipe or a device gets
-// the bytes as they come. Errors name the path.
+// the bytes as they come. Errors name the path, and after one the file cannot be committed.
 class OutputFile {
  public:
+  // Bytes go out in blocks of this size, counted from the start of the file. Linux can then cache
+  // each as one large page, which takes half the time to write and to map.
+  static constexpr size_t kBlockBytes = size_t{256} << 10;
+
   explicit OutputFile(std::string path);
   // Writes straight on into `file`, which has `size` bytes so far.
   OutputFile(std::string path, Descriptor file, uint64_t size);
@@ -31,6 +35,8 @@ class OutputFile {
   uint64_t size() const { return size_; }
 
   void write(Bytes bytes);
+  // Says that at least so many more bytes will come. The disk is quicker to find room at once.
+  void expect(uint64_t bytes);
   // Hands what is buffered to the operating system.
   void flush();
 
@@ -57,7 +63,9 @@ class OutputFile {
   Descriptor file_;
   Descriptor held_back_;
   bool replaces_ = false;
+  bool has_failed_ = false;
   uint64_t size_ = 0;
+  uint64_t expected_size_ = 0;
   std::vector<std::byte> buffer_;
 };
 

@@ -2,10 +2,15 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cstring>
+#include <numeric>
 
+#include "narrowcast/number/format_id.h"
 #include "narrowcast/pack/threads.h"
+#include "narrowcast/pack/varint.h"
 #include "narrowcast/wire/file/frame.h"
+#include "narrowcast/wire/file/ranges.h"
 
 namespace narrowcast {
 
@@ -69,17 +74,181 @@ void FileArray::verify(Bytes part, int threads, uint64_t revision) const {
   parallel_for(divide_up(start + part.size(), kChecksumSpan) - first, threads, [&](size_t task) {
     const uint64_t index = first + task;
     if (spans_[index].verified_revision == revision) return;
-    const Bytes rest = data_.subspan(index * kChecksumSpan);
-    const Bytes span = rest.first(std::min<uint64_t>(rest.size(), kChecksumSpan));
-    const auto offset = static_cast<uint64_t>(span.data() - file_.bytes().data());
-    if (checksum(span, offset) != spans_[index].checksum) {
-      throw Error(fmt::format("the file is damaged: the {} bytes from here fail their checksum",
-                              span.size()))
-          .in_field(name_)
-          .at_byte(offset);
-    }
-    spans_[index].verified_revision = revision;
+    accept(index, checksum(span(index), offset_of(index)), revision);
   });
+}
+
+uint64_t FileArray::offset_of(uint64_t index) const {
+  return span(index).data() - file_.bytes().data();
+}
+
+Bytes FileArray::span(uint64_t index) const {
+  const Bytes rest = data_.subspan(index * kChecksumSpan);
+  return rest.first(std::min<uint64_t>(rest.size(), kChecksumSpan));
+}
+
+void FileArray::accept(uint64_t index, uint64_t sum, uint64_t revision) const {
+  if (sum != spans_[index].checksum) {
+    throw Error(fmt::format("the file is damaged: the {} bytes from here fail their checksum",
+                            span(index).size()))
+        .in_field(name_)
+        .at_byte(offset_of(index));
+  }
+  spans_[index].verified_revision = revision;
+}
+
+// Each task takes one span of the payload, and converts the values that end in it.
+class FileArray::Unpacker {
+ public:
+  Unpacker(const FileArray& array, const MutableArrayRef& out, const UnpackOptions& options)
+      : array_(array),
+        values_(array.array_),
+        out_(out),
+        options_(options),
+        reader_(array.file_),
+        revision_(array.revision()),
+        tasks_(divide_up(values_.payload().size(), kChecksumSpan)),
+        firsts_(tasks_ + 1) {}
+
+  void run() {
+    survey();
+    const int threads = options_.threads;
+    if (tasks_ > 1 && std::cmp_greater_equal(tasks_, threads > 0 ? threads : available_threads())) {
+      options_.threads = 1;
+    }
+    const bool is_copy = is_dense() && options_.overflow == Overflow::kError &&
+                         format_id(values_.format()) == format_id(format_of(out_.dtype));
+    parallel_for(tasks_, threads, [&](size_t index) {
+      if (!is_copy) return convert(index);
+      read(index, 0, out_.bytes_at(0) + index * kChecksumSpan);
+    });
+  }
+
+ private:
+  // Dense values are shared out in groups, which start at a byte and fill the output's cache lines.
+  static constexpr uint64_t kGroup = 64;
+  static constexpr size_t kLeadBytes = kGroup * sizeof(uint64_t);
+  static constexpr size_t kStepBytes = kChecksumSpan / 4;  // summed while in the nearer caches
+
+  // For a span and its lead. A thread keeps it, since fresh pages cost more than the reading.
+  class Room {
+   public:
+    Room() : memory_(std::move(spare())) {
+      if (!memory_) memory_ = allocate_bytes(kLeadBytes + kChecksumSpan);
+    }
+    ~Room() { spare() = std::move(memory_); }
+
+    std::byte* get() const { return memory_.get(); }
+
+   private:
+    static std::shared_ptr<std::byte[]>& spare() {
+      thread_local std::shared_ptr<std::byte[]> memory;
+      return memory;
+    }
+
+    std::shared_ptr<std::byte[]> memory_;
+  };
+
+  bool is_dense() const { return values_.encoding() == Encoding::kDense; }
+
+  // Returns the payload in a span and in the `lead` bytes before it.
+  Bytes read(uint64_t index, size_t lead, std::byte* room) const {
+    const Bytes span = array_.span(index);
+    const bool is_verified = array_.spans_[index].verified_revision == revision_;
+    SpanChecksums sums(array_.offset_of(index));
+    for (size_t done = 0, end = 0; done < lead + span.size(); done = end) {
+      end = lead + std::min(span.size(), std::max(done, lead) - lead + kStepBytes);
+      reader_.copy({span.data() - lead + done, end - done}, room + done);
+      if (!is_verified) sums.add({room + std::max(done, lead), room + end});
+    }
+    if (!is_verified) array_.accept(index, sums.finish()[0], revision_);
+    const size_t left = values_.payload().size() -
+                        std::min<uint64_t>(values_.payload().size(), index * kChecksumSpan);
+    return {room, lead + std::min(span.size(), left)};
+  }
+
+  // Verifies the scales, which every task may need, and finds each task's first value.
+  void survey() {
+    const uint64_t end = divide_up(array_.data_.size(), kChecksumSpan);
+    const uint64_t start = !is_dense()                    ? 0
+                           : values_.format().is_scaled() ? values_.payload().size() / kChecksumSpan
+                                                          : end;
+    parallel_for(end - start, options_.threads, [&](size_t task) {
+      const Room room;
+      const Bytes payload = read(start + task, 0, room.get());
+      if (!is_dense() && task < tasks_) firsts_[task + 1] = count_varints(payload);
+    });
+    if (is_dense()) {
+      for (size_t i = 0; i < tasks_; ++i) {
+        firsts_[i] = i * kChecksumSpan * 8 / values_.format().width / kGroup * kGroup;
+      }
+      firsts_.back() = values_.count();
+      return;
+    }
+    std::partial_sum(firsts_.begin(), firsts_.end(), firsts_.begin());
+    if (firsts_.back() == values_.count()) return;
+    values_.validate();
+    throw Error("the varints do not fit the count");
+  }
+
+  // The bytes of a task's values, among those that read() gave.
+  Bytes own_bytes(uint64_t index, Bytes bytes, size_t lead) const {
+    if (is_dense()) {
+      const int width = values_.format().width;
+      return bytes.subspan(lead + dense_bytes(firsts_[index], width) - index * kChecksumSpan,
+                           dense_bytes(firsts_[index + 1] - firsts_[index], width));
+    }
+    const auto start_of_varint = [&](size_t at) {
+      while (at != 0 && bytes[at - 1] >= std::byte{0x80}) --at;
+      return at;
+    };
+    const size_t end = index + 1 == tasks_ ? bytes.size() : start_of_varint(bytes.size());
+    return bytes.first(end).subspan(start_of_varint(lead));
+  }
+
+  void convert(uint64_t index) const {
+    const size_t lead = index == 0 ? 0 : kLeadBytes;
+    const Room room;
+    const Bytes payload = own_bytes(index, read(index, lead, room.get()), lead);
+    const uint64_t first = firsts_[index];
+    const uint64_t count = firsts_[index + 1] - first;
+    const PackedView range =
+        placing(first, [&] { return range_of(values_, first, count, payload); });
+    const auto scales = allocate_bytes(range.scales().size() + range.offsets().size());
+    const PackedParts parts = {range.encoding(), payload,
+                               reader_.copy(range.scales(), scales.get()),
+                               reader_.copy(range.offsets(), scales.get() + range.scales().size())};
+    placing(first, [&] {
+      PackedView(range.format(), range.grid(), first, count, parts)
+          .unpack(out_.slice(first, count), options_);
+    });
+  }
+
+  // Makes an Error from the values from `first` on count from the start of the array.
+  template <class Action>
+  std::invoke_result_t<Action> placing(uint64_t first, const Action& action) const {
+    try {
+      return action();
+    } catch (Error& error) {
+      if (error.byte_offset()) values_.validate();
+      error.shift(first, 0);
+      throw;
+    }
+  }
+
+  const FileArray& array_;
+  const PackedView& values_;
+  MutableArrayRef out_;
+  UnpackOptions options_;
+  MappingReader reader_;
+  uint64_t revision_;
+  size_t tasks_;
+  std::vector<uint64_t> firsts_;
+};
+
+void FileArray::unpack(const MutableArrayRef& out, const UnpackOptions& options) const {
+  if (out.count != array_.count()) return array_.unpack(out, options);  // which refuses
+  Unpacker(*this, out, options).run();
 }
 
 }  // namespace narrowcast

@@ -30,6 +30,10 @@ class FileArray {
   PackedArray packed(int threads = 0) const;
   PackedArray slice(uint64_t first, uint64_t count) const;
 
+  // As packed().unpack(), but each MiB is read, verified and converted while it is in the cache.
+  // A file that is cut short meanwhile is an Error, where reading it in place is SIGBUS.
+  void unpack(const MutableArrayRef& out, const UnpackOptions& options = {}) const;
+
   // The array with no byte of its data read, and the check that a part of it needs before use.
   const PackedArray& unverified() const { return array_; }
   void verify(const PackedView& part, int threads = 1) const;
@@ -38,12 +42,18 @@ class FileArray {
   void verify(const PackedView& part, int threads, uint64_t revision) const;
 
  private:
+  class Unpacker;
+
   struct Span {
     uint64_t checksum;  // a copy, since the file may change
     std::atomic<uint64_t> verified_revision;
   };
 
   void verify(Bytes part, int threads, uint64_t revision) const;
+  Bytes span(uint64_t index) const;
+  uint64_t offset_of(uint64_t index) const;
+  // Marks a span as verified, or throws Error if `sum` is not its checksum.
+  void accept(uint64_t index, uint64_t sum, uint64_t revision) const;
 
   std::string name_;
   std::vector<uint32_t> field_path_;

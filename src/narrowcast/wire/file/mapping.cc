@@ -5,11 +5,13 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdint>
 #include <filesystem>
 
 #include "narrowcast/pack/file/signals.h"
+#include "narrowcast/pack/packed_array.h"
 
 namespace narrowcast {
 namespace {
@@ -35,15 +37,21 @@ struct Mapping::Source {
   Source(const std::string& name, const struct stat& status, const Mapping& mapping)
       : memory(mapping.owner_), in_use(name, mapping.bytes_), opened(status) {
     std::error_code no_folder;
-    path = std::filesystem::absolute(name, no_folder);
+    path = std::filesystem::absolute(name == "-" ? "/dev/stdin" : name, no_folder);
+  }
+
+  bool is(const struct stat& status) const {
+    return status.st_dev == opened.st_dev && status.st_ino == opened.st_ino;
   }
 
   // As it was opened, if it has been moved or replaced since.
   struct stat now() const {
     struct stat status{};
-    const bool is_same = stat(path.c_str(), &status) == 0 && status.st_dev == opened.st_dev &&
-                         status.st_ino == opened.st_ino;
-    return is_same ? status : opened;
+    return stat(path.c_str(), &status) == 0 && is(status) ? status : opened;
+  }
+
+  Error cut_at(uint64_t size) const {
+    return Error("the file was cut short after it was opened").in_file(in_use.path()).at_byte(size);
   }
 
   std::shared_ptr<const void> memory;
@@ -90,7 +98,9 @@ Mapping Mapping::open(const std::string& path) {
 Mapping Mapping::scratch(size_t size, MutableBytes& room) {
   Mapping mapping;
   if (size <= Spool::kDefaultMemory) {
-    mapping = Mapping(std::vector<std::byte>(size));
+    const std::shared_ptr<std::byte[]> memory = allocate_bytes(size);
+    mapping.bytes_ = {memory.get(), size};
+    mapping.owner_ = memory;
   } else {
     // Without the reservation, a full disk would be a signal at some later store.
     const Descriptor file = Descriptor::scratch();
@@ -106,25 +116,50 @@ uint64_t Mapping::revision(Bytes part) const {
   if (source_ == nullptr) return 1;
   const struct stat status = source_->now();
   if (part.data() + part.size() - bytes_.data() <= status.st_size) return revision_of(status);
-  throw Error("the file was cut short after it was opened")
-      .in_file(source_->in_use.path())
-      .at_byte(status.st_size);
+  throw source_->cut_at(status.st_size);
 }
 
-void Mapping::check_is_unchanged() const {
+void Mapping::check_is_unchanged(bool may_grow) const {
   if (source_ == nullptr || revision(bytes_) == revision_of(source_->opened)) return;
-  if (source_->now().st_size > source_->opened.st_size) return;
+  if (may_grow && source_->now().st_size > source_->opened.st_size) return;
   throw Error("the file changed while it was read").in_file(source_->in_use.path());
 }
 
 void Mapping::evict(Bytes part) const {
-  const auto start = reinterpret_cast<uintptr_t>(part.data());
+  // Linux may map this much as one page, and would then take all of it out for each small part.
+  constexpr uintptr_t kStep = uintptr_t{2} << 20;
+  const uintptr_t start =
+      reinterpret_cast<uintptr_t>(part.data()) - reinterpret_cast<uintptr_t>(bytes_.data());
   // Ordinary memory would lose its contents.
-  if (!is_file_ || start - reinterpret_cast<uintptr_t>(bytes_.data()) >= bytes_.size()) return;
-  const auto page = static_cast<uintptr_t>(sysconf(_SC_PAGESIZE));
-  const uintptr_t first = start / page * page;
-  const uintptr_t end = (start + part.size()) / page * page;
-  if (end > first) madvise(reinterpret_cast<void*>(first), end - first, MADV_DONTNEED);
+  if (!is_file_ || start >= bytes_.size()) return;
+  const uintptr_t first = start / kStep * kStep;
+  const uintptr_t end = (start + part.size()) / kStep * kStep;
+  if (end > first) madvise(const_cast<std::byte*>(&bytes_[first]), end - first, MADV_DONTNEED);
+}
+
+MappingReader::MappingReader(const Mapping& mapping) : mapping_(mapping) {
+  if (mapping.source_ == nullptr) return;
+  // A pipe may have the name by now, and must not make this wait.
+  Descriptor file(::open(mapping.source_->path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  struct stat status{};
+  if (file && fstat(file.number(), &status) == 0 && mapping.source_->is(status)) {
+    file_ = std::move(file);
+  }
+}
+
+Bytes MappingReader::copy(Bytes part, std::byte* room) const {
+  if (!file_ || part.empty()) return {room, std::ranges::copy(part, room).out};
+  const uint64_t offset = part.data() - mapping_.bytes_.data();
+  size_t size = 0;
+  try {
+    size = file_.read_at(offset, {room, part.size()});
+  } catch (Error& error) {
+    error.in_file(mapping_.source_->in_use.path());
+    throw;
+  }
+  if (size == part.size()) return {room, size};
+  mapping_.revision(part);  // which knows where the file ends
+  throw mapping_.source_->cut_at(offset + size);
 }
 
 void Spool::append(Bytes bytes) {

@@ -30,13 +30,15 @@ class Mapping {
   // A number, never 0, that changes when someone writes to the file. Throws Error if they have
   // cut off any of `part`, which it would then be fatal to read.
   uint64_t revision(Bytes part) const;
-  // Throws Error if the file is no longer as it was opened, unless it has grown, as a log does.
-  void check_is_unchanged() const;
+  // Throws Error if the file is no longer as it was opened. A log `may_grow`.
+  void check_is_unchanged(bool may_grow = true) const;
 
-  // Takes `part` out of the resident set, if it lies in a mapped file. It can still be read.
+  // Takes what has been read up to the end of `part` out of the resident set, 2 MiB at a time, if
+  // it lies in a mapped file. It can still be read.
   void evict(Bytes part) const;
 
  private:
+  friend class MappingReader;
   friend class Spool;
 
   struct Source;
@@ -47,6 +49,19 @@ class Mapping {
   std::shared_ptr<const void> owner_;
   const Source* source_ = nullptr;  // of a file with a name; owner_ holds it
   bool is_file_ = false;
+};
+
+// Copies parts of a mapping by reading its file, so that a cut is an Error and no signal. A file
+// that has been moved or replaced is read through the mapping. Threads may share one.
+class MappingReader {
+ public:
+  explicit MappingReader(const Mapping& mapping);
+
+  Bytes copy(Bytes part, std::byte* room) const;
+
+ private:
+  const Mapping& mapping_;
+  Descriptor file_;
 };
 
 // Collects bytes whose size is not known or not trusted: in memory at first, then in a scratch

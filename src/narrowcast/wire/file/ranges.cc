@@ -28,11 +28,14 @@ PackedView RangeCursor::next_varints(uint64_t most) {
     throw Error("the varints do not fit the count").at_byte(payload_offset_);
   }
   payload_offset_ += bytes.size();
+  return range_of(array_, position_, count, bytes);
+}
 
-  const Format& format = array_.format();
-  const BlockGrid& grid = array_.grid();
-  const uint64_t first = array_.origin() + position_;
-  const uint64_t block = grid.block_of(first) - grid.block_of(array_.origin());
+PackedView range_of(const PackedView& array, uint64_t position, uint64_t count, Bytes payload) {
+  const Format& format = array.format();
+  const BlockGrid& grid = array.grid();
+  const uint64_t first = array.origin() + position;
+  const uint64_t block = grid.block_of(first) - grid.block_of(array.origin());
   const auto of_blocks = [&](Bytes all, size_t size) {
     return all.subspan(block * size, grid.blocks_in(first, count) * size);
   };
@@ -40,8 +43,8 @@ PackedView RangeCursor::next_varints(uint64_t most) {
           grid,
           first,
           count,
-          {Encoding::kVarint, bytes, of_blocks(array_.scales(), format.scale_bytes()),
-           of_blocks(array_.offsets(), format.offset_bytes())}};
+          {array.encoding(), payload, of_blocks(array.scales(), format.scale_bytes()),
+           of_blocks(array.offsets(), format.offset_bytes())}};
 }
 
 }  // namespace narrowcast

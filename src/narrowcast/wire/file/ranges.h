@@ -26,4 +26,7 @@ class RangeCursor {
   uint64_t payload_offset_ = 0;
 };
 
+// The `count` values of `array` from `position` on, given the bytes that hold them from bit 0.
+PackedView range_of(const PackedView& array, uint64_t position, uint64_t count, Bytes payload);
+
 }  // namespace narrowcast

@@ -37,7 +37,9 @@ class OpenArray {
         plan_(header),
         grid_(BlockGrid::of(header.format, header.shape.count(), header.shape.row_length())),
         file_(file),
-        sums_(file.size()) {}
+        sums_(file.size()) {
+    file.expect(plan_.size);
+  }
 
   const std::string& name() const { return header_.name; }
 

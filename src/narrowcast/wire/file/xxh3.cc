@@ -17,10 +17,9 @@ void update(void* state, const void* bytes, size_t size) {
 
 }  // namespace
 
-#ifdef NARROWCAST_XXH3_AVX2
-const Xxh3 kAvx2Xxh3 = {hash, update};
-#else
-const Xxh3 kBaselineXxh3 = {hash, update};
+#ifndef NARROWCAST_XXH3_NAME
+#define NARROWCAST_XXH3_NAME kBaselineXxh3
 #endif
+const Xxh3 NARROWCAST_XXH3_NAME = {hash, update};
 
 }  // namespace narrowcast::detail
