@@ -1,4 +1,6 @@
 import json
+import os
+import warnings
 import zipfile
 from pathlib import Path
 
@@ -37,10 +39,41 @@ class NpyTest(ProgramTest):
             self.run_ncast("unpack x.ncast -o y.npy")
             self.assert_same(np.load("y.npy"), array)
 
-    def test_arrays_that_need_a_scratch_file(self):
-        values = self.random.integers(0, 2048, (131, 67, 257))
-        for stored in [values.astype(">i8"), np.asfortranarray(values)]:
-            self.assert_same(self.round_trip(stored, "--type ap_uint<11>"), stored)
+    def test_long_arrays_in_another_order_pack_as_they_do_in_the_usual_one(self):
+        def packed(array, options):
+            np.save("x.npy", array)
+            return self.run_ncast(f"pack x.npy {options} -o -").stdout
+
+        unscaled = ["--type ap_uint<11>", "--type ap_uint<11> --encoding varint --threads 1"]
+        for shape, code, choices in [
+            ((131, 67, 257), "i8", ["--type ap_uint<5> --scale row"]),  # through a scratch file
+            ((7, 300_001), "i4", unscaled[:1]),  # likewise, for its long rows
+            ((1, 131, 13, 157), "i4", [*unscaled, "--type float16 --to pb"]),
+            ((3, 100_001), "u2", unscaled),
+            ((1001, 99), "c16", unscaled[:1]),
+        ]:
+            values = self.random.integers(0, 2048, shape).astype(code)
+            for options in choices:
+                expected = packed(values, options)
+                for dtype, order in [(">", "C"), ("<", "F"), (">", "F")]:
+                    with self.subTest(shape=shape, options=options, dtype=dtype, order=order):
+                        found = packed(values.astype(dtype + code, order=order), options)
+                        self.assertTrue(found == expected)
+
+    def test_a_fault_in_another_order_has_its_row_major_index(self):
+        values = np.zeros((700, 500), "i4")
+        values[600, 7] = 300
+        for stored in [values.astype(">i4"), np.asfortranarray(values)]:
+            np.save("x.npy", stored)
+            for options in ["", "--encoding varint", "--overflow saturate --max-error 1"]:
+                self.refuse(f"pack x.npy --type int8 {options} -o x.ncast", "index 300007: 300")
+
+    def test_names_of_fields_in_either_of_numpys_encodings(self):
+        for name in ["höhe", "高さ"]:
+            with warnings.catch_warnings(action="ignore"):  # of version 3
+                np.save("x.npy", np.zeros(2, [(name, "i1")]))
+            fields = self.report("pack x.npy --type int8 -o x.ncast")["fields"]
+            self.assertEqual(fields[0]["name"], f"x.{name}")
 
     def test_any_nonzero_byte_is_true(self):
         odd = np.array([0, 1, 2, 255], "u1").view("?")
@@ -78,6 +111,15 @@ class NpzTest(ProgramTest):
         self.assertEqual(
             [f["name"] for f in self.report("inspect x.ncast")["fields"]], list(arrays)
         )
+
+    def test_stored_and_unordered_arrays_need_no_scratch_file(self):
+        values = self.random.integers(0, 2048, (2100, 1000))
+        np.savez("x.npz", a=values, bc=np.asfortranarray(values.astype(">i8")))
+        no_scratch = {**os.environ, "TMPDIR": "/no/such/folder"}
+        self.run_ncast("pack x.npz --type ap_uint<11> -o x.ncast", env=no_scratch)
+        for name in ["a", "bc"]:
+            found = self.run_ncast(f"unpack x.ncast --field {name} --to raw -o -").stdout
+            self.assertTrue(found == values.tobytes())
 
     def test_no_arrays(self):
         np.savez("x.npz")

@@ -118,14 +118,22 @@ class FaultTest(ProgramTest):
                 os.truncate(name, 4096)
                 self.assert_ends(process, 1, f"ncast: {name}: the file was cut short")
 
-    def test_an_input_that_is_written_to_while_it_is_packed(self):
-        os.utime("long.npy", (0, 0))
-        process = self.start("pack long.npy --type int8 -o -", stdout=subprocess.PIPE)
-        process.stdout.read(1)
-        with open("long.npy", "r+b") as file:
-            file.seek(1000)
-            file.write(bytes(2))
-        self.assert_ends(process, 1, "ncast: long.npy: the file changed while it was read")
+    def test_an_input_that_is_written_to_while_it_is_read(self):
+        self.run_ncast("pack long.npy --type int8 -o long.pb")
+        for line, name, shown, growth in [
+            ("pack long.npy --type int8 -o -", "long.npy", "long.npy", 0),
+            ("pack - --type int8 -o -", "long.npy", "-", 0),
+            ("unpack long.pb -o -", "long.pb", "long.pb", 0),
+            ("pack long.npy --type int8 -o -", "long.npy", "long.npy", 8),
+        ]:
+            with self.subTest(line=line, growth=growth), open(name, "rb") as source:
+                os.utime(name, (0, 0))
+                process = self.start(line, stdin=source, stdout=subprocess.PIPE)
+                process.stdout.read(1)
+                with open(name, "r+b") as file:
+                    file.seek(-2, os.SEEK_END)
+                    file.write(bytes(2 + growth))
+                self.assert_ends(process, 1, f"ncast: {shown}: the file changed while it was read")
 
     def stop_in_mid_write(self, number, message):
         """With a page that goes to a full pipe, the schema's file is open and not yet in place."""

@@ -31,6 +31,9 @@ class OutputTest(ProgramTest):
         report = self.report("pack x.npz --field a --type int8 -o x.ncast")
         self.assertEqual(report["input_bytes"], Path("x.npy").stat().st_size)
 
+    def test_two_outputs_cannot_have_one_name(self):
+        self.refuse("suggest x.npy -o a --report a", "the same file", status=2)
+
     def test_the_output_may_be_the_input(self):
         self.run_ncast("pack x.npy --type int8 -o x.npy --to ncast")
         self.run_ncast("unpack x.npy -o x.npy")

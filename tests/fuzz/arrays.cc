@@ -2,6 +2,7 @@
 #include "fuzz/support.h"
 #include "narrowcast/io/array_file.h"
 #include "narrowcast/io/safetensors.h"
+#include "narrowcast/io/stored_array.h"
 #include "narrowcast/io/structured.h"
 #include "narrowcast/io/text_array.h"
 
@@ -19,6 +20,15 @@ void check(const io::Array& array) {
   for (const io::ItemField& field : array.fields) {
     if (const auto member = attempt([&] { return field_of(array, field); })) check(*member);
   }
+}
+
+void check_ranges(const io::Array& opened, const ArrayRef& whole) {
+  if (!opened.unordered) return;
+  const uint64_t first = whole.count() / 3;
+  std::vector<std::byte> room((whole.count() - first) * size_of(whole.dtype));
+  opened.unordered->copy(first, whole.count() - first, room.data());
+  require(std::equal(room.begin(), room.end(), whole.bytes_at(first)), "a range is as the whole");
+  require(opened.unordered->range_length().value_or(0) % 8 == 0, "ranges end at a byte");
 }
 
 std::string sized(const std::string& header, size_t length_bytes) {
@@ -46,7 +56,10 @@ void run(std::string_view input) {
   if (io::is_safetensors(bytes) && !entries->empty())
     succeeds([&] { io::safetensors_metadata(file); });
   for (const io::ArrayEntry& entry : *entries) {
-    if (const auto array = attempt([&] { return entry.read(); })) check(*array);
+    const auto array = attempt([&] { return entry.read(); });
+    if (!array) continue;
+    check(*array);
+    check_ranges(entry.open([](uint64_t) {}), array->values);
   }
 }
 

@@ -8,6 +8,7 @@
 #include "narrowcast/cli/options.h"
 #include "narrowcast/cli/report.h"
 #include "narrowcast/io/safetensors.h"
+#include "narrowcast/io/stored_array.h"
 #include "narrowcast/io/structured.h"
 #include "narrowcast/wire/codec/text.h"
 
@@ -32,9 +33,9 @@ UsageError says_own_type(const std::string& path) {
   return UsageError("--dtype is for raw input, and " + path + " says its own type");
 }
 
-io::Array read_with_progress(const io::ArrayEntry& entry) {
+io::Array open_with_progress(const io::ArrayEntry& entry) {
   Progress progress("reading", entry.size_bytes);
-  return entry.read([&](uint64_t bytes) { progress.advance(bytes); });
+  return entry.open([&](uint64_t bytes) { progress.advance(bytes); });
 }
 
 }  // namespace
@@ -108,23 +109,55 @@ std::optional<std::vector<io::ArrayEntry>> ArrayInput::list(const Mapping& file)
     throw says_own_type(path);
   }
   if (!is_array_file && !extension.starts_with("np") && extension != "safetensors") return {};
-  io::ReadOptions options;
+  io::ReadOptions options{.threads = threads};
   if (raw) options.opaque_type = raw->type;
   return io::list_arrays(file, options);
 }
 
 void ArrayInput::read(const io::ArrayEntry& entry, bool is_alone, const Visit& visit) const {
-  const io::Array array = read_with_progress(entry);
+  io::Array array = open_with_progress(entry);
   if (!dtype.empty() && !array.widened_from && is_alone && to_string(array.type()) != dtype) {
     throw says_own_type(path);
   }
   if (array.fields.empty() && array.kind == io::ItemType::Kind::kStructured) {
     throw Error("the structured array has no fields").in_field(entry.name);
   }
-  if (array.fields.empty()) visit(entry.name, array);
+  if (array.fields.empty()) return visit(entry.name, array);
+  array = in_order(array, threads);
   for (const io::ItemField& field : array.fields) {
     visit(entry.name + "." + field.name, io::field_of(array, field));
   }
+}
+
+bool covers(const std::string& field, std::string_view name, bool has_schema) {
+  return name == field || (has_schema && name.starts_with(field + "."));
+}
+
+std::optional<std::string> given_name(const std::vector<std::string>& fields) {
+  if (fields.size() > 1) throw UsageError("the input is one array, so it takes one --field");
+  return fields.empty() ? std::nullopt : std::optional(fields[0]);
+}
+
+std::vector<io::ArrayEntry> choose_arrays(std::vector<io::ArrayEntry> entries,
+                                          const std::vector<std::string>& fields, bool has_schema) {
+  for (const std::string& field : fields) {
+    const auto is_named = [&](const io::ArrayEntry& entry) {
+      return covers(field, entry.name, has_schema);
+    };
+    if (std::ranges::none_of(entries, is_named)) io::find_array(entries, field);  // which throws
+  }
+  std::erase_if(entries, [&](const io::ArrayEntry& entry) {
+    return !fields.empty() && std::ranges::none_of(fields, [&](const std::string& field) {
+      return covers(field, entry.name, has_schema);
+    });
+  });
+  return entries;
+}
+
+io::Array in_order(const io::Array& array, int threads) {
+  if (!array.unordered) return array;
+  Progress progress("reading", array.values.count() * size_of(array.values.dtype));
+  return io::in_order(array, threads, [&](uint64_t bytes) { progress.advance(bytes); });
 }
 
 }  // namespace narrowcast::cli

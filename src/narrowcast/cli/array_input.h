@@ -29,6 +29,7 @@ struct ArrayInput {
   std::string dtype;
   std::string shape;
   CsvArguments csv;
+  int threads = 0;
 
   // All but the path.
   void declare(std::vector<Argument>& arguments);
@@ -42,8 +43,22 @@ struct ArrayInput {
 
   // Nothing unless the file is raw, .npy, .npz or .safetensors.
   std::optional<std::vector<io::ArrayEntry>> list(const Mapping& file) const;
-  // Visits the array, or each field of a structured one.
+  // Visits the array, or each field of a structured one. Its values may be `unordered`.
   void read(const io::ArrayEntry& entry, bool is_alone, const Visit& visit) const;
 };
+
+// Whether `field`, as --field gives it, asks for the array `name`. A field of a schema is wanted
+// with all that it contains.
+bool covers(const std::string& field, std::string_view name, bool has_schema);
+
+// The name for the input's only array, which has none: the one of `fields`, if that is given.
+std::optional<std::string> given_name(const std::vector<std::string>& fields);
+
+// Those that `fields` ask for, or all. Throws Error for a field that asks for none.
+std::vector<io::ArrayEntry> choose_arrays(std::vector<io::ArrayEntry> entries,
+                                          const std::vector<std::string>& fields, bool has_schema);
+
+// With its values in place, and with progress shown if that takes a copy.
+io::Array in_order(const io::Array& array, int threads);
 
 }  // namespace narrowcast::cli

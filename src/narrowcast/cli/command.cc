@@ -58,8 +58,11 @@ void declare(CLI::App& app, std::span<const CommandEntry> commands, Made& made) 
       declare(*parser, entry.subcommands(), made);
       continue;
     }
-    made[parser] = entry.make();
-    for (const Argument& argument : made[parser]->arguments()) declare(*parser, argument);
+    // Declaring every command's arguments would take a twentieth of a short run.
+    parser->preparse_callback([parser, &entry, &made](size_t /*remaining*/) {
+      made[parser] = entry.make();
+      for (const Argument& argument : made[parser]->arguments()) declare(*parser, argument);
+    });
   }
 }
 

@@ -65,7 +65,7 @@ class PackCommand : public Command {
           .choices = {"dense", "varint"}},
          overflow_.argument(),
          {"--max-error", &max_error_, "Fail if any value would move by more than this", "E"},
-         threads_argument(threads_),
+         threads_argument(source_.threads),
          json_argument(json_)});
     source_.declare(arguments);
     return arguments;
@@ -85,8 +85,9 @@ class PackCommand : public Command {
                       : PackedOutput::ncast(output_.path, message_type_);
     summary_.output = output_.path;
     summary_.input_bytes = input_.bytes().size();
+    const bool may_grow = !io::is_array_file(input_.bytes());
     reading(source_.path, [&] { pack_input(); });
-    input_.check_is_unchanged();
+    input_.check_is_unchanged(may_grow);
     summary_.output_bytes = file_->finish();
     report(summary_, json_, report_to);
   }
@@ -113,7 +114,7 @@ class PackCommand : public Command {
 
   void resolve_options() {
     if (max_error_ && !(*max_error_ >= 0)) throw UsageError("--max-error cannot be negative");
-    options_ = {.overflow = overflow_.value(), .max_error = max_error_, .threads = threads_};
+    options_ = {.overflow = overflow_.value(), .max_error = max_error_, .threads = source_.threads};
     if (!encoding_.empty())
       options_.encoding = encoding_ == "dense" ? Encoding::kDense : Encoding::kVarint;
     if (format_.is_mx() && options_.encoding == Encoding::kVarint) {
@@ -161,36 +162,14 @@ class PackCommand : public Command {
   }
 
   std::string name_for_unnamed() const {
-    if (fields_.size() > 1) throw UsageError("the input is one array, so it takes one --field");
-    if (!fields_.empty()) return fields_[0];
+    if (const auto name = given_name(fields_)) return *name;
     const std::string stem = source_.stem();
     return message_type_ ? field_for_unnamed(*message_type_->layout, stem) : stem;
   }
 
   std::vector<io::ArrayEntry> chosen(std::vector<io::ArrayEntry> entries) const {
-    if (entries.size() == 1 && entries[0].name.empty()) {
-      entries[0].name = name_for_unnamed();
-    } else if (!fields_.empty()) {
-      for (const std::string& field : fields_) {
-        const auto is_named = [&](const io::ArrayEntry& entry) {
-          return covers(field, entry.name);
-        };
-        if (std::ranges::none_of(entries, is_named)) io::find_array(entries, field);
-      }
-      std::erase_if(entries, [&](const io::ArrayEntry& entry) { return !wants(entry.name); });
-    }
-    return entries;
-  }
-
-  // A field of a schema is wanted with all that it contains.
-  bool covers(const std::string& field, std::string_view name) const {
-    return name == field || (message_type_ && name.starts_with(field + "."));
-  }
-
-  bool wants(std::string_view name) const {
-    return fields_.empty() || std::ranges::any_of(fields_, [&](const std::string& field) {
-             return covers(field, name);
-           });
+    if (entries.size() == 1 && entries[0].name.empty()) entries[0].name = name_for_unnamed();
+    return choose_arrays(std::move(entries), fields_, message_type_.has_value());
   }
 
   void pack_arrays(const std::vector<io::ArrayEntry>& all) {
@@ -203,7 +182,8 @@ class PackCommand : public Command {
     if (message_type_) builder.emplace(*message_type_->layout, options_, *file_);
     const auto add = [&](const std::string& name, const io::Array& array) {
       const std::optional<Cost> cost =
-          builder ? builder->add(name, array, progress) : pack_named(name, array, progress);
+          builder ? builder->add(name, cli::in_order(array, source_.threads), progress)
+                  : pack_named(name, array, progress);
       if (cost) summary_.costs.push_back(*cost);
     };
     for (const io::ArrayEntry& entry : entries) source_.read(entry, entries.size() == 1, add);
@@ -237,8 +217,9 @@ class PackCommand : public Command {
     if (keeps_integers_)
       throw UsageError("--keep-integers is not for JSON, whose numbers have no type");
     std::vector<JsonArray> arrays =
-        arrays_from_json(text_of(input_.bytes()), format_, options_,
-                         [&](std::string_view name) { return wants(name); });
+        arrays_from_json(text_of(input_.bytes()), format_, options_, [&](std::string_view name) {
+          return fields_.empty() || std::ranges::count(fields_, name) != 0;
+        });
     if (arrays.size() == 1 && arrays[0].name.empty()) arrays[0].name = name_for_unnamed();
     for (const std::string& name : fields_) {
       if (std::ranges::count(arrays, name, &JsonArray::name) != 0) continue;
@@ -279,7 +260,6 @@ class PackCommand : public Command {
   std::string encoding_;
   OverflowOption overflow_;
   std::optional<double> max_error_;
-  int threads_ = 0;
   bool json_ = false;
 
   Format format_;

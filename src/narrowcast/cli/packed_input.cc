@@ -153,6 +153,11 @@ std::vector<InputArray> PackedInput::arrays() const {
   return arrays;
 }
 
+void PackedInput::check_is_unchanged() const {
+  // To continue a recording cuts off its end mark, and all that is read of one has checksums.
+  if (!reader_ || !reader_->schema()) file_.check_is_unchanged(/*may_grow=*/false);
+}
+
 uint64_t PackedInput::record_count() const {
   if (reader_) return reader_->record_count();
   return message_type_ ? 1 : 0;

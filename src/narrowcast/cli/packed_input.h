@@ -45,6 +45,9 @@ class PackedInput {
   // called field_1 and so on, and any other kind of field throws NeedsSchema.
   std::vector<InputArray> arrays() const;
 
+  // Only a recording may have been written to since it was opened.
+  void check_is_unchanged() const;
+
   uint64_t record_count() const;
   void for_each_record(const std::function<void(const FileRecord&)>& visit) const;
 

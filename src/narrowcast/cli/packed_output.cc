@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "narrowcast/cli/array_input.h"
 #include "narrowcast/cli/pack_stream.h"
 #include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/wire/piece.h"
@@ -71,7 +72,8 @@ class PbOutput : public PackedOutput {
     const uint64_t count = source.values.count();
     require_room(options.encoding == Encoding::kDense ? dense_bytes(count, header.format.width)
                                                       : count);
-    const PackedArray packed = pack(source.values, header.format, options);
+    const io::Array ordered = cli::in_order(source, options.threads);
+    const PackedArray packed = pack(ordered.values, header.format, options);
     if (header.field_path.empty()) {
       add_array(header.name, packed);
     } else {
@@ -79,7 +81,7 @@ class PbOutput : public PackedOutput {
       reserved_ += packed.size_bytes();
     }
     progress.advance(count * size_of(source.values.dtype));
-    return measure_loss(source.values, packed, options.threads);
+    return measure_loss(ordered.values, packed, options.threads);
   }
 
   uint64_t finish() override {

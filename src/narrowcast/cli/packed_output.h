@@ -29,7 +29,8 @@ class PackedOutput {
   virtual void add_metadata(std::string_view /*json*/) {}
 
   // Converts `source` into a named array or, if `header` has a field path, into a field of the next
-  // record. If that record has to carry the array itself, `for_record` gets it.
+  // record. If that record has to carry the array itself, `for_record` gets it. The source may be
+  // `unordered`.
   virtual Loss convert(const io::Array& source, const ArrayHeader& header,
                        const PackOptions& options, Progress& progress,
                        std::optional<PackedArray>& for_record) = 0;

@@ -99,7 +99,7 @@ class SuggestCommand : public Command {
         {"-o,--output", &schema_path_, "Write the schema here, not to standard output", "FILE"},
         {"--message", &message_, "The name of the schema's message (default: Data)", "NAME"},
         {"--report", &page_path_, "Write an HTML page of sizes, and of bits against error", "FILE"},
-        threads_argument(options_.threads),
+        threads_argument(input_.threads),
         json_argument(json_)};
     input_.declare(arguments);
     return arguments;
@@ -111,10 +111,14 @@ class SuggestCommand : public Command {
       schema_text({}, message_);
     });
     if (schema_path_.empty() && !json_) schema_path_ = std::string("-");
+    options_.threads = input_.threads;
     options_.with_trade_offs = !page_path_.empty();
     const int piped = is_piped(schema_path_) + is_piped(page_path_);
     if (piped > 1)
       throw UsageError("the page and the schema cannot share standard output; give -o");
+    if (!page_path_.empty() && page_path_ == schema_path_) {
+      throw UsageError("-o and --report name the same file");
+    }
     // Before the search, so that a bad path costs no wait.
     std::optional<OutputFile> schema_file = open(schema_path_), page_file = open(page_path_);
 
@@ -149,45 +153,41 @@ class SuggestCommand : public Command {
     file.prepare();
   }
 
-  std::vector<io::ArrayEntry> all_entries() {
-    const Mapping file = Mapping::open(input_.path);
+  std::vector<io::ArrayEntry> all_entries(const Mapping& file) {
     if (const auto entries = input_.list(file)) return *entries;
     options_.is_from_text = input_.names_csv() || io::looks_like_csv(file.bytes());
     if (options_.is_from_text) {
       io::CsvTable table(file, input_.csv.value());
       for (const std::string& note : table.notes()) warn(note);
-      return io::list_csv(std::move(table));
+      return io::list_csv(std::move(table), input_.threads);
     }
     throw Error(
         "this is not .npy, .npz, .safetensors or CSV; for raw values, give their type with "
         "--dtype");
   }
 
-  std::vector<io::ArrayEntry> chosen_entries() {
-    std::vector<io::ArrayEntry> entries = all_entries();
+  std::vector<io::ArrayEntry> chosen_entries(const Mapping& file) {
+    std::vector<io::ArrayEntry> entries = all_entries(file);
     if (entries.size() == 1 && entries[0].name.empty()) {
-      if (fields_.size() > 1) throw UsageError("the input is one array, so it takes one --field");
-      entries[0].name = fields_.empty() ? input_.stem() : fields_[0];
-    } else if (!fields_.empty()) {
-      for (const std::string& name : fields_) io::find_array(entries, name);
-      std::erase_if(entries, [&](const io::ArrayEntry& entry) {
-        return std::ranges::count(fields_, entry.name) == 0;
-      });
+      entries[0].name = given_name(fields_).value_or(input_.stem());
     }
-    return entries;
+    return choose_arrays(std::move(entries), fields_, /*has_schema=*/false);
   }
 
   void add_fields() {
-    const std::vector<io::ArrayEntry> entries = chosen_entries();
+    const Mapping file = Mapping::open(input_.path);
+    const bool may_grow = !io::is_array_file(file.bytes());
+    const std::vector<io::ArrayEntry> entries = chosen_entries(file);
     uint64_t bytes = 0;
     for (const io::ArrayEntry& entry : entries) bytes += entry.size_bytes;
     Progress progress("searching", bytes);
     for (const io::ArrayEntry& entry : entries) {
       input_.read(entry, entries.size() == 1, [&](const std::string& name, const io::Array& array) {
-        proposal_.fields.push_back(field_for(name, array));
+        proposal_.fields.push_back(field_for(name, cli::in_order(array, input_.threads)));
       });
       progress.advance(entry.size_bytes);
     }
+    file.check_is_unchanged(may_grow);
     for (const std::string& name : exact_) {
       if (std::ranges::count(proposal_.fields, name, &ProposedField::name) != 0) continue;
       throw Error(fmt::format("no array is called \"{}\", which --exact names", name));

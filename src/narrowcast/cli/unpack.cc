@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "narrowcast/cli/array_input.h"
 #include "narrowcast/cli/columns.h"
 #include "narrowcast/cli/packed_output.h"
 #include "narrowcast/cli/table_fields.h"
@@ -61,11 +62,10 @@ class UnpackCommand : public Command {
   bool has_records() const { return input_->message_type().has_value(); }
   uint64_t record_count() const { return record_ ? 1 : input_->record_count(); }
 
-  // A field is wanted with all that it contains.
   bool wants(const std::string& name) {
     bool is_wanted = fields_.empty();
     for (const std::string& field : fields_) {
-      if (name != field && !(has_records() && name.starts_with(field + "."))) continue;
+      if (!covers(field, name, has_records())) continue;
       found_.insert(field);
       is_wanted = true;
     }
@@ -86,6 +86,11 @@ class UnpackCommand : public Command {
     input_->for_each_record([&](const FileRecord& record) {
       if (!record_ || record.index == *record_) visit(record);
     });
+  }
+
+  void commit(OutputFile& file) const {
+    input_->check_is_unchanged();
+    file.commit();
   }
 
   void write(const std::string& format) {
@@ -115,7 +120,7 @@ class UnpackCommand : public Command {
     const TextSink sink = [&](std::string_view text) { file.write(bytes_of(text)); };
     as_records ? write_json_records(format == "jsonl", sink)
                : write_json_arrays(format == "jsonl", sink);
-    file.commit();
+    commit(file);
   }
 
   void write_arrays(io::ArrayFormat format) {
@@ -127,7 +132,7 @@ class UnpackCommand : public Command {
     }
     OutputFile file(output_.path);
     io::write_arrays(streams, format, file, input_->metadata());
-    file.commit();
+    commit(file);
   }
 
   std::vector<io::ArrayStream> record_streams(io::ArrayFormat format) {
@@ -200,7 +205,7 @@ class UnpackCommand : public Command {
     } else {
       write_table(arrays_, input_->file(), file);
     }
-    file.commit();
+    commit(file);
   }
 
   void write_pb(bool as_records) {
@@ -217,6 +222,7 @@ class UnpackCommand : public Command {
       for (const InputArray& array : arrays_)
         file->add_array(array.name, array.checked(input_->file()));
     }
+    input_->check_is_unchanged();
     file->finish();
   }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "narrowcast/pack/file/output_file.h"
 #include "narrowcast/pack/pack.h"
 #include "narrowcast/wire/file/ranges.h"
 
@@ -10,7 +11,8 @@ namespace {
 
 using Kind = io::ItemType::Kind;
 
-constexpr uint64_t kChunkBytes = uint64_t{1} << 20;
+// One thread keeps a chunk in its cache. Several need more to share.
+uint64_t chunk_bytes(int threads) { return OutputFile::kBlockBytes * (threads == 1 ? 1 : 4); }
 
 bool has_pairs(const Shape& shape) { return shape.rank() != 0 && shape.row_length() == 2; }
 
@@ -69,7 +71,7 @@ class Unpacker {
 
  private:
   PackedView next_range() try {
-    return ranges_.next(kChunkBytes / size_of(type_.dtype));
+    return ranges_.next(chunk_bytes(options_.unpack.threads) / size_of(type_.dtype));
   } catch (const Error&) {
     array_.checked(file_);  // which knows the cause and the place
     throw;
@@ -87,11 +89,9 @@ class Unpacker {
   }
 
   void require_truths() const {
-    const auto odd =
-        std::ranges::find_if(chunk_, [](std::byte value) { return value > std::byte{1}; });
-    if (odd == chunk_.end()) return;
-    throw Error(fmt::format("{} is not a bool", static_cast<int>(*odd)))
-        .at_index(odd - chunk_.begin());
+    const size_t odd = io::first_odd_truth(chunk_);
+    if (odd == chunk_.size()) return;
+    throw Error(fmt::format("{} is not a bool", static_cast<int>(chunk_[odd]))).at_index(odd);
   }
 
   InputArray array_;

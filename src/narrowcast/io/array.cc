@@ -57,4 +57,17 @@ ItemType parse_item_type(std::string_view name) {
   }
 }
 
+size_t first_odd_truth(Bytes bools) {
+  constexpr size_t kStep = 1024;  // a loop of constant length is vectorised
+  size_t at = 0;
+  for (; at + kStep <= bools.size(); at += kStep) {
+    uint8_t all = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < kStep; ++i) all |= static_cast<uint8_t>(bools[at + i]);
+    if (all > 1) break;
+  }
+  while (at < bools.size() && bools[at] <= std::byte{1}) ++at;
+  return at;
+}
+
 }  // namespace narrowcast::io

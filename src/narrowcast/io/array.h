@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -47,6 +48,8 @@ struct ItemField {
   uint64_t size_bytes() const { return length * size_of(type.dtype); }
 };
 
+class UnorderedValues;
+
 // An array that was read. Whatever the file's order, its values are row-major and little-endian.
 struct Array {
   ArrayRef values;
@@ -54,10 +57,15 @@ struct Array {
   Mapping storage;
   std::vector<ItemField> fields;       // if it is structured
   std::optional<Format> widened_from;  // the file's type, if it is none of DType
+  // Set only by ArrayEntry::open. `values` then has no data yet: see stored_array.h.
+  std::shared_ptr<const UnorderedValues> unordered;
 
   ItemType type() const { return {values.dtype, kind}; }
   bool has_integers() const { return format_of(values.dtype).is_linear(); }
 };
+
+// The index of the first byte that is neither 0 nor 1, or else the size.
+size_t first_odd_truth(Bytes bools);
 
 // Told of each further part of an array's bytes that has been inflated or rearranged.
 using ReadProgress = std::function<void(uint64_t bytes)>;
@@ -71,6 +79,7 @@ struct ArrayStream {
   std::function<Bytes()> next;
   std::vector<ItemField> fields;  // if it is structured: little-endian, with no gaps
 
+  uint64_t size_bytes() const { return shape.count() * size_of(type.dtype); }
   std::span<const uint64_t> item_extents() const {
     return shape.extents().first(shape.rank() - (type.has_own_axis() ? 1 : 0));
   }

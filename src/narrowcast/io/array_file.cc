@@ -43,17 +43,21 @@ std::vector<uint64_t> raw_extents(const RawLayout& layout, uint64_t items) {
 
 }  // namespace
 
+Array ArrayEntry::read(const ReadProgress& progress) const {
+  return aligned(in_order(open(progress), 0, progress));
+}
+
 bool is_array_file(Bytes bytes) { return is_npy(bytes) || is_npz(bytes) || is_safetensors(bytes); }
 
 std::vector<ArrayEntry> list_arrays(const Mapping& file, const ReadOptions& options) {
-  if (is_npz(file.bytes())) return list_npz(file, options.opaque_type);
+  if (is_npz(file.bytes())) return list_npz(file, options);
   if (is_safetensors(file.bytes())) return list_safetensors(file);
   if (is_npy(file.bytes())) {
     return {{"", file.bytes().size(), [file, options](const ReadProgress& progress) {
-               return read_npy(file, options.opaque_type, progress);
+               return read_npy(file, file.bytes(), options.opaque_type, progress);
              }}};
   }
-  if (looks_like_csv(file.bytes())) return list_csv(CsvTable(file, options.csv));
+  if (looks_like_csv(file.bytes())) return list_csv(CsvTable(file, options.csv), options.threads);
   throw Error("this is not a .npy, .npz, .safetensors or UTF-8 CSV file");
 }
 
@@ -69,7 +73,7 @@ ArrayEntry raw_array(const Mapping& file, const RawLayout& layout) {
   }
   stored.extents = raw_extents(layout, size / item_bytes);
   return {"", size, [file, stored](const ReadProgress& progress) {
-            return load(stored, file, file.bytes(), progress);
+            return open_stored(stored, file, file.bytes(), progress);
           }};
 }
 
@@ -100,6 +104,7 @@ void write_arrays(std::span<const ArrayStream> arrays, ArrayFormat format, Outpu
   }
   const ArrayStream& array = arrays[0];
   if (format == ArrayFormat::kNpy) file.write(bytes_of(npy_header(array)));
+  file.expect(array.size_bytes());
   write_values(array, file);
 }
 

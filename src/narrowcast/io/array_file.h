@@ -22,9 +22,11 @@ namespace narrowcast::io {
 struct ArrayEntry {
   std::string name;  // empty if the format has no names
   uint64_t size_bytes = 0;
-  std::function<Array(const ReadProgress&)> load;
+  // May leave the values `unordered`, or at any alignment.
+  std::function<Array(const ReadProgress&)> open;
 
-  Array read(const ReadProgress& progress = [](uint64_t) {}) const { return load(progress); }
+  // With its values in order, and aligned for their type.
+  Array read(const ReadProgress& progress = [](uint64_t) {}) const;
 };
 
 // What a raw file cannot say for itself.
@@ -37,6 +39,7 @@ struct ReadOptions {
   // For arrays of ml_dtypes' types, of which a .npy header has only the size.
   std::optional<ItemType> opaque_type;
   CsvOptions csv;
+  int threads = 0;
 };
 
 // Whether `bytes` begin as a file does that describes its arrays. CSV has no such sign.

@@ -251,7 +251,8 @@ void append(const CellReader& reader, Target& target) {
 uint64_t read_pass(const CsvTable& table, std::span<Target* const> targets, int threads,
                    const ReadProgress& progress) try {
   const std::string_view text = text_of(table.file().bytes());
-  std::vector<Block> blocks(2 * static_cast<size_t>(threads != 0 ? threads : available_threads()));
+  const size_t workers = threads != 0 ? threads : available_threads();
+  std::vector<Block> blocks(std::min(2 * workers, text.size() / kBlockBytes + 1));
   for (Block& block : blocks) {
     for (const Target* target : targets)
       block.readers.emplace_back(table, target->request.field, target->content);
@@ -308,7 +309,7 @@ ItemType type_of(const Target& target) {
 // The numeric columns of a file, read together when the first is asked for.
 class LazyColumns {
  public:
-  explicit LazyColumns(CsvTable source) : table(std::move(source)) {}
+  LazyColumns(CsvTable source, int threads) : table(std::move(source)), threads(threads) {}
 
   Array read(const CsvTable::Column& column, const ReadProgress& progress) {
     if (column.content == Content::kText) {
@@ -318,18 +319,19 @@ class LazyColumns {
     }
     std::call_once(is_read_, [&] { read_all(progress); });
     const auto found = std::ranges::lower_bound(requests_, &column, {}, &CsvRequest::column);
-    if (arrays_.empty()) return read_numbers(table, {found, 1})[0];
+    if (arrays_.empty()) return read_numbers(table, {found, 1}, threads)[0];
     return arrays_[found - requests_.begin()];
   }
 
   const CsvTable table;
+  const int threads;
 
  private:
   void read_all(const ReadProgress& progress) try {
     for (const CsvTable::Column& column : table.columns()) {
       if (column.content != Content::kText) requests_.push_back({&column});
     }
-    arrays_ = read_numbers(table, requests_, 0, progress);
+    arrays_ = read_numbers(table, requests_, threads, progress);
   } catch (const Error&) {
     arrays_.clear();  // a bad cell is a fault of its own column alone, so each is read by itself
   }
@@ -377,14 +379,14 @@ bool needs_digits(const Field& field) {
           field.overflow != Overflow::kError);
 }
 
-std::vector<ArrayEntry> list_csv(CsvTable source) {
-  const auto columns = std::make_shared<LazyColumns>(std::move(source));
+std::vector<ArrayEntry> list_csv(CsvTable source, int threads) {
+  const auto columns = std::make_shared<LazyColumns>(std::move(source), threads);
   const CsvTable& table = columns->table;
   const Mapping& file = table.file();
   if (!table.has_header()) {
     return {{"", file.bytes().size(), [columns](const ReadProgress& progress) {
                const CsvRequest all;
-               return read_numbers(columns->table, {&all, 1}, 0, progress)[0];
+               return read_numbers(columns->table, {&all, 1}, columns->threads, progress)[0];
              }}};
   }
   std::vector<ArrayEntry> entries;

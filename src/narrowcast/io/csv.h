@@ -28,6 +28,6 @@ std::vector<Array> read_numbers(
 bool needs_digits(const Field& field);
 
 // One for each column, text too; or without a header, one matrix that has no name.
-std::vector<ArrayEntry> list_csv(CsvTable source);
+std::vector<ArrayEntry> list_csv(CsvTable source, int threads = 0);
 
 }  // namespace narrowcast::io

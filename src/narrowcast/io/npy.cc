@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "narrowcast/io/stored_array.h"
+#include "narrowcast/io/text_array.h"
 
 namespace narrowcast::io {
 namespace {
@@ -223,7 +224,11 @@ Header read_header(Bytes bytes) {
     throw Error("the .npy header is over 1 MiB").at_byte(kLengthOffset);
   require(size);
   HeaderParser parser(text_of(bytes.first(size)), start);
-  return {parser.parse(), size, parser.found_opaque()};
+  Header header{parser.parse(), size, parser.found_opaque()};
+  if (version < 3) {
+    for (ItemField& field : header.array.fields) field.name = utf8_of_latin1(field.name);
+  }
+  return header;
 }
 
 ItemType named_type(DType sized, const std::optional<ItemType>& given) {
@@ -272,11 +277,11 @@ uint64_t declared_npy_size(Bytes start) {
   return header.size + header.array.size_bytes();
 }
 
-Array read_npy(const Mapping& file, const std::optional<ItemType>& opaque,
+Array read_npy(const Mapping& storage, Bytes file, const std::optional<ItemType>& opaque,
                const ReadProgress& progress) {
-  Header header = read_header(file.bytes());
+  Header header = read_header(file);
   if (header.is_opaque) header.array.type = named_type(header.array.type.dtype, opaque);
-  const Bytes data = file.bytes().subspan(header.size);
+  const Bytes data = file.subspan(header.size);
   const uint64_t needed = header.array.size_bytes();
   if (data.size() != needed) {
     // Repeated calls of np.save on one file leave further arrays, which must not vanish unseen.
@@ -286,7 +291,7 @@ Array read_npy(const Mapping& file, const std::optional<ItemType>& opaque,
                             needed, data.size()))
         .at_byte(header.size + std::min<uint64_t>(needed, data.size()));
   }
-  return load(header.array, file, data, progress);
+  return open_stored(header.array, storage, data, progress);
 }
 
 std::string npy_header(const ArrayStream& array) {

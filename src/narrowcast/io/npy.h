@@ -9,8 +9,9 @@ namespace narrowcast::io {
 
 bool is_npy(Bytes bytes);
 
-// `opaque` is as ReadOptions::opaque_type.
-Array read_npy(const Mapping& file, const std::optional<ItemType>& opaque,
+// `file` lies in `storage`. `opaque` is as ReadOptions::opaque_type, and the result as that of
+// ArrayEntry::open.
+Array read_npy(const Mapping& storage, Bytes file, const std::optional<ItemType>& opaque,
                const ReadProgress& progress);
 
 // The size of the whole file, by its header. `start` has the first kMaxNpyHeaderBytes, or all.

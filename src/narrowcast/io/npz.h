@@ -7,7 +7,7 @@ namespace narrowcast::io {
 
 bool is_npz(Bytes bytes);
 
-std::vector<ArrayEntry> list_npz(const Mapping& file, const std::optional<ItemType>& opaque);
+std::vector<ArrayEntry> list_npz(const Mapping& file, const ReadOptions& options);
 
 // Stored without compression, as numpy.savez does.
 void write_npz(std::span<const ArrayStream> arrays, OutputFile& file);

@@ -247,7 +247,7 @@ std::vector<ArrayEntry> list_safetensors(const Mapping& file) {
     const Bytes data = file.bytes().subspan(header.size + tensor.begin, tensor.end - tensor.begin);
     entries.push_back(
         {tensor.name, data.size(), [file, tensor, data](const ReadProgress& progress) {
-           if (tensor.stored) return load(*tensor.stored, file, data, progress);
+           if (tensor.stored) return open_stored(*tensor.stored, file, data, progress);
            throw Error(fmt::format("the dtype {:.40} is not read", tensor.code))
                .in_field(tensor.name);
          }});
@@ -278,6 +278,7 @@ void write_safetensors(std::span<const ArrayStream> arrays, std::string_view met
   if (length > kMaxHeaderBytes) throw Error("the names do not fit a .safetensors header");
   file.write(std::as_bytes(std::span(&length, 1)));
   file.write(bytes_of(header));
+  file.expect(offset);
   for (const ArrayStream* array : order) {
     bits_of(array->type) < 8 ? write_nibbles(*array, file) : write_values(*array, file);
   }

@@ -1,28 +1,20 @@
 #include "narrowcast/io/structured.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "narrowcast/io/stored_array.h"
+#include "narrowcast/pack/strides.h"
 
 namespace narrowcast::io {
 namespace {
 
 constexpr uint64_t kChunkBytes = uint64_t{1} << 20;
 
-void copy_items(const std::byte* from, size_t from_stride, std::byte* to, size_t to_stride,
-                size_t size, uint64_t count) {
-  const auto copy = [=](auto bytes) {
-    for (uint64_t i = 0; i < count; ++i)
-      std::memcpy(to + i * to_stride, from + i * from_stride, bytes);
-  };
-  switch (size) {
-    case 1: return copy(std::integral_constant<size_t, 1>());
-    case 2: return copy(std::integral_constant<size_t, 2>());
-    case 4: return copy(std::integral_constant<size_t, 4>());
-    case 8: return copy(std::integral_constant<size_t, 8>());
-    default: return copy(size);
-  }
+// Where a field's numbers lie in `count` items.
+Strides strides_of(const ItemField& field, uint64_t count, size_t item_bytes) {
+  const ptrdiff_t strides[] = {static_cast<ptrdiff_t>(item_bytes),
+                               static_cast<ptrdiff_t>(size_of(field.type.dtype))};
+  return {field.type.dtype, {count, field.length}, strides};
 }
 
 // Of the items, without the axis of their bytes.
@@ -46,9 +38,9 @@ struct Interleaver {
     }
     chunk.resize(count * item_bytes);
     for (size_t i = 0; count != 0 && i < streams.size(); ++i) {
-      const size_t size = fields[i].size_bytes();
-      copy_items(pending[i].data(), size, &chunk[fields[i].offset], item_bytes, size, count);
-      pending[i] = pending[i].subspan(count * size);
+      strides_of(fields[i], count, item_bytes)
+          .scatter(pending[i].data(), 0, count, &chunk[fields[i].offset]);
+      pending[i] = pending[i].subspan(count * fields[i].size_bytes());
     }
     return chunk;
   }
@@ -62,10 +54,12 @@ Array field_of(const Array& array, const ItemField& field) {
   MutableBytes room;
   const Mapping storage = Mapping::scratch(stored.size_bytes(), room);
   if (!room.empty()) {
-    copy_items(array.values.bytes_at(field.offset), shape.row_length(), room.data(),
-               field.size_bytes(), field.size_bytes(), shape.count() / shape.row_length());
+    const Strides strides =
+        strides_of(field, shape.count() / shape.row_length(), shape.row_length());
+    strides.gather(array.values.bytes_at(field.offset), 0, strides.shape().count(), room.data());
   }
-  return load(stored, storage, room, [](uint64_t) {});
+  const ReadProgress unseen = [](uint64_t) {};
+  return in_order(open_stored(stored, storage, room, unseen), 0, unseen);
 }
 
 ArrayStream interleave(std::string name, std::vector<ArrayStream> streams) {

@@ -31,6 +31,12 @@ std::u32string code_points(std::string_view utf8) {
 
 }  // namespace
 
+std::string utf8_of_latin1(std::string_view latin1) {
+  std::string text;
+  for (const unsigned char point : latin1) append_utf8(point, text);
+  return text;
+}
+
 std::vector<std::string> strings_of(const Array& array) {
   const ArrayRef& values = array.values;
   const uint64_t length = values.shape.row_length();

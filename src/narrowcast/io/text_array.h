@@ -8,6 +8,8 @@
 
 namespace narrowcast::io {
 
+std::string utf8_of_latin1(std::string_view latin1);
+
 // `array` is of ItemType::Kind::kText. Strings of bytes come as they are.
 std::vector<std::string> strings_of(const Array& array);
 
