@@ -1,7 +1,10 @@
 // Every kind of field through generated code and Message, beside libprotobuf, on one thread.
 // Libprotobuf decodes into a reused message or into an arena on reused memory, whichever is faster.
 //
-//   message_sweep_bench [--all] [--list] [WORD]
+//   message_sweep_bench [--all | --huge] [--list] [WORD]
+//
+// --all takes collections up to a million. --huge takes only arrays, of 100 million values each,
+// and needs minutes and 11 GB.
 #include <google/protobuf/dynamic_message.h>
 
 #include <map>
@@ -25,6 +28,7 @@ using Work = std::function<void()>;
 using Random = std::mt19937_64;
 
 constexpr size_t kLeastJudged = 100'000;  // values; fewer show the fixed cost
+constexpr size_t kHuge = 100'000'000;
 constexpr double kPeerBound = 1.1;
 constexpr double kNeighbourBound = 4;
 
@@ -71,12 +75,12 @@ struct Way {
 };
 using Times = std::array<double, 2>;
 
-std::vector<Times> race_ways(const std::vector<Way>& ways) {
+std::vector<Times> race_ways(const std::vector<Way>& ways, size_t count) {
   std::vector<Work> contenders;
   for (const Way& way : ways) contenders.insert(contenders.end(), {way.encode, way.decode});
   // Each turn starts with untimed calls, so that every contender finds its own data in the cache.
   std::vector<double> seconds(contenders.size(), INFINITY);
-  for (int round = 0; round < 2; ++round) {
+  for (int round = 0; round < (count < kHuge ? 2 : 1); ++round) {
     for (size_t i = 0; i < contenders.size(); ++i) {
       seconds[i] = std::min(seconds[i], race({contenders[i]}, 1, 0.001, processor_clock)[0]);
     }
@@ -153,7 +157,8 @@ class Sweep {
                    compiled.reusing(),
                    compiled.with_arena(),
                    dynamic.reusing(),
-                   dynamic.with_arena()});
+                   dynamic.with_arena()},
+                  count);
     require(encode(generated) == bytes && encode(message) == bytes, name + ", reused");
     add(generated_, name, count, times[0], best_of(times[2], times[3]));
     add(message_, name, count, times[1], best_of(times[4], times[5]));
@@ -222,7 +227,8 @@ class Sweep {
                    ways[1],
                    compiled.reusing(),
                    {[&] { pack_into(values, field.format, sizes.within(out), options); },
-                    [&] { packed.unpack(back, {.threads = 1}); }}});
+                    [&] { packed.unpack(back, {.threads = 1}); }}},
+                  values.size());
     add(std::is_integral_v<T> ? generated_ : conversions_, name, values.size(), times[0], times[2]);
     add(codec_, name + ", generated", values.size(), times[0], times[3]);
     add(codec_, name + ", `Message`", values.size(), times[1], times[3]);
@@ -300,20 +306,16 @@ void add_number(theirs::Lists& lists, const pb::FieldDescriptor* field, int64_t 
   }
 }
 
-void numbers(Sweep& sweep, size_t count, bool is_sample) {
+void numbers(Sweep& sweep, size_t count) {
   sweep.begin_family();
   for (const Field& field : layout_of<ours::Lists>().fields) {
     const bool has_lengths = field.wire_type() == WireType::kVarint &&
                              field.type != FieldType::kBool && field.type != FieldType::kEnum;
-    for (const Spread& spread : std::span(kSpreads).first(has_lengths && !is_sample ? 4 : 1)) {
+    for (const Spread& spread : std::span(kSpreads).first(has_lengths && count < kHuge ? 4 : 1)) {
       const std::string name =
           fmt::format("{}{}{}{}", field.is_packed ? "" : "unpacked ", type_name(field),
                       has_lengths ? ", " : "", has_lengths ? spread.name : "");
       if ((spread.needs_sign && !field.format.is_signed) || !sweep.wants(name)) continue;
-      if (is_sample && field.type != FieldType::kSint32 && field.type != FieldType::kBool &&
-          (field.type != FieldType::kFloat || !field.is_packed)) {
-        continue;
-      }
       const auto* descriptor =
           theirs::Lists::descriptor()->FindFieldByNumber(static_cast<int>(field.number));
       Random random(1);
@@ -432,12 +434,12 @@ int main(int count, char** words) try {
   using namespace narrowcast::bench;
   std::vector<std::string> given(words + 1, words + count);
   const bool is_exhaustive = std::erase(given, "--all") != 0;
+  const bool is_huge = std::erase(given, "--huge") != 0;
   const bool lists_all = std::erase(given, "--list") != 0;
   Sweep sweep(given.empty() ? "" : given[0]);
-  for (const size_t values : {10, 1000, 1'000'000, 100'000'000}) {
-    const bool is_huge = values > 1'000'000;
-    if (is_huge && !is_exhaustive) break;
-    numbers(sweep, values, is_huge);
+  for (const size_t values :
+       is_huge ? std::vector{kHuge} : std::vector<size_t>{10, 1000, 1'000'000}) {
+    numbers(sweep, values);
     narrow_arrays(sweep, values);
     if (!is_huge) collections(sweep, is_exhaustive ? values : std::min(values, kLeastJudged));
   }

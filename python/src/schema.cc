@@ -45,8 +45,7 @@ nb::object encode_new(Draft& draft, const EncodeOptions& options) {
 nb::dict fields_of(LoadedSchema& schema, nb::handle type) {
   nb::dict types;
   for (const Field& field : schema.layout(type).fields) {
-    const bool says_repeated = field.is_repeated() && !field.is_map();
-    types[str_of(field.name)] = (says_repeated ? "repeated " : "") + type_name(field);
+    types[str_of(field.name)] = declared_type(field);
   }
   return types;
 }

@@ -72,6 +72,8 @@ TEST(Generated, RefusesToWriteWhatNoReaderWouldTake) {
   EXPECT_TRUE(error_of([] {
                 encode(Scalars{.text = "\xff"});
               }).starts_with("field text: the string is not UTF-8"));
+  EXPECT_TRUE(
+      error_of([] { encode(All{.texts = {"", "\xff"}}); }).starts_with("field texts, index 1: "));
   const std::vector<int> values = {1};
   EXPECT_EQ(error_of([&] { encode(Tile{.elevation = pack(values, Format::integer(5, true))}); }),
             "field elevation: the array is ap_int<5>, but the schema says ap_uint<11>");
@@ -117,7 +119,7 @@ TEST(Generated, FillsTheCallersBufferExactly) {
 
 TEST(Generated, WritesMoreNestedMessagesThanAPlanHoldsInPlace) {
   All all;
-  for (uint32_t i = 0; i < 1000; ++i) all.list.push_back({.u32 = i * i});
+  for (uint32_t i = 0; i < 1100; ++i) all.list.push_back({.u32 = i * i});
   const Buffer bytes = encode(all);
   EXPECT_EQ(stock::first_misread(decode(loaded("three.All"), bytes), bytes), "");
   EXPECT_EQ(decode<All>(bytes), all);

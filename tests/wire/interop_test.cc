@@ -182,6 +182,46 @@ TEST(Interop, TakesLongListsOfBoolsAsLibprotobufDoes) {
   }
 }
 
+TEST(Interop, TakesLongUnpackedListsAsLibprotobufDoes) {
+  std::mt19937_64 random(2);
+  // A record's tag, and the size of its value unless that is a varint.
+  const std::pair<const char*, size_t> fields[] = {
+      {"10", 0}, {"30", 0}, {"3d", 4}, {"41", 8}, {"48", 0}};
+  for (const auto& [tag, size] : fields) {
+    Buffer bytes;
+    for (int count = 1; count <= 530; ++count) {
+      Buffer value(size != 0 ? size : 1 + random() % 10);
+      for (std::byte& byte : value) byte = std::byte(random() | (size != 0 ? 0 : 0x80));
+      value.back() &= std::byte{0x7f};
+      bytes = std::move(bytes) + from_hex(tag) + value;
+      if (count % 256 < 16 || count % 256 > 18) continue;
+      SCOPED_TRACE(std::string(tag) + " times " + std::to_string(count));
+      expect_as_stock<three::nc::All>(bytes);
+      expect_as_stock<three::nc::All>(bytes + from_hex("1a0107") + bytes);
+      expect_as_stock<three::nc::All>({bytes.begin(), bytes.end() - 1});
+    }
+  }
+}
+
+TEST(Interop, WritesUnpackedListsWithTagsOfEveryLengthAndNothingPastThem) {
+  for (const auto& [number, tag] :
+       {std::pair{"1", "08"}, {"16", "8001"}, {"536870911", "f8ffffff0f"}}) {
+    for (const auto& [type, value] : {std::pair{"bool", "01"}, {"fixed32", "01020304"}}) {
+      const Schema schema =
+          Schema::parse(std::string("message M { repeated ") + type + " x = " + number + "; }");
+      Buffer record = from_hex(tag) + from_hex(value);
+      if (std::string_view(type) == "fixed32") record[0] |= std::byte{5};
+      Buffer bytes;
+      for (int count = 1; count <= 24; ++count) {
+        bytes = std::move(bytes) + record;
+        Buffer room(bytes.size() + 8, std::byte{0xee});
+        encode_into(decode(schema.layout("M"), bytes), room);
+        ASSERT_EQ(room, bytes + Buffer(8, std::byte{0xee})) << type << " " << number;
+      }
+    }
+  }
+}
+
 TEST(Interop, TakesTheSameTextForUtf8AsLibprotobuf) {
   constexpr uint8_t kEdges[] = {0x7f, 0x80, 0x8f, 0x90, 0x9f, 0xa0, 0xbf, 0xc0, 0xc1, 0xc2, 0xdf,
                                 0xe0, 0xe1, 0xec, 0xed, 0xee, 0xef, 0xf0, 0xf1, 0xf3, 0xf4, 0xf5};

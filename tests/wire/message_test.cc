@@ -1,4 +1,5 @@
 // A Message as a program builds and reads it.
+#include "narrowcast/wire/in_place.h"
 #include "wire/message_support.h"
 #include "wire/stock.h"
 
@@ -111,6 +112,40 @@ TEST(Message, ArraysCanBeTakenOutAndPutBackAtAnyDepth) {
     owner.set_array(field, arrays.at(next++));
   });
   EXPECT_EQ(restored, original);
+}
+
+TEST(InPlace, ALentArrayIsWrittenOrRefusedButNeverDropped) {
+  Message all(loaded("three.All"));
+  const Field copy = all.field("i32");
+  const std::vector<int32_t> values = {1, -2};
+  const auto bytes_with = [&](std::initializer_list<LentArray> lent) {
+    Buffer bytes;
+    encode_with(all, lent, {}, [&](size_t size) { return MutableBytes(bytes = Buffer(size)); });
+    return bytes;
+  };
+  all.resize_numbers(copy, 0);
+  EXPECT_EQ(bytes_with({{&all.field("s32"), values}, {&copy, values}}),
+            stock::encode("three.All", "i32: [1, -2] s32: [1, -2]"));
+  EXPECT_EQ(error_of([&] { bytes_with({{&loaded("two.Old").field("longs"), values}}); }),
+            "longs is not a field of this three.All");
+  const std::string twice = "field i32: the field is given twice";
+  EXPECT_EQ(error_of([&] { bytes_with({{&copy, values}, {&copy, values}}); }), twice);
+  all.resize_numbers(copy, 1);
+  EXPECT_EQ(error_of([&] { bytes_with({{&copy, values}}); }), twice);
+}
+
+TEST(InPlace, AFoundArrayHoldsOnlyTheLastMessage) {
+  const Field copy = loaded("three.All").field("i32");
+  FoundArray found(copy);
+  const Buffer first = stock::encode("three.All", "i32: [1, 2]");
+  const Buffer second = stock::encode("three.All", "i32: 3");
+  decode_around(loaded("three.All"), first, {&found, 1});
+  EXPECT_FALSE(decode_around(loaded("three.All"), second, {&found, 1}).has(copy));
+  std::vector<int32_t> values(1);
+  found.unpack(values);
+  EXPECT_EQ(values[0], 3);
+  EXPECT_EQ(error_of([&] { decode_around(loaded("two.Old"), {}, {&found, 1}); }),
+            "i32 is not a field of this two.Old");
 }
 
 }  // namespace

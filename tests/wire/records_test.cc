@@ -161,6 +161,14 @@ TEST(Records, ThatAreMalformedAreRefusedWithTheirPlace) {
   }
 }
 
+TEST(Records, InAViewThatAnErrorLeftUnfinishedAreEmpty) {
+  View<Event> event;
+  const Buffer bytes = stock_piece("count: 3 " + kBits) + from_hex("00");
+  EXPECT_NE(error_of([&] { decode_into(bytes, event); }), "");
+  EXPECT_EQ(event.hits.shape(), Shape(0));
+  EXPECT_THAT(event.hits.to_vector(), ElementsAre());
+}
+
 TEST(Records, AreNotUnpackedAsAnArray) {
   const Buffer bytes = stock_piece("count: 3 " + kBits);
   EXPECT_THAT(error_of([&] { find_array(bytes, Fields<Event>::hits).unpack<int>(); }),

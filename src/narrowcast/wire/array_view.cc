@@ -6,9 +6,9 @@
 #include <array>
 
 #include "narrowcast/number/format_id.h"
+#include "narrowcast/wire/bare_message.h"
 #include "narrowcast/wire/codec/arrays.h"
 #include "narrowcast/wire/codec/read.h"
-#include "narrowcast/wire/codec/write.h"
 #include "narrowcast/wire/dense_record.h"
 
 namespace narrowcast {
@@ -29,7 +29,7 @@ struct RawPiece {
   const std::byte* payload_start;
 
   RawPiece(Bytes body, const std::byte* origin, int depth) : payload_start(body.data()) {
-    while (!body.empty()) take(take_record(body, origin, depth), origin);
+    for (Cursor cursor(body, origin); cursor.left() != 0;) take(cursor, depth);
   }
 
   std::optional<Shape> shape() const {
@@ -39,24 +39,32 @@ struct RawPiece {
   }
 
  private:
-  void take(const Record& record, const std::byte* origin) {
-    switch (make_tag(record.number, record.type)) {
-      case make_tag(kPieceFormat, WireType::kVarint): format = record.value; break;
-      case make_tag(kPieceCount, WireType::kVarint): count = record.value; break;
-      case make_tag(kPieceBlock, WireType::kVarint): block = record.value; break;
-      case make_tag(kPieceScalar, WireType::kVarint): is_scalar = record.value != 0; break;
-      case make_tag(kPieceScales, WireType::kLength): scales = record.payload; break;
-      case make_tag(kPieceOffsets, WireType::kLength): offsets = record.payload; break;
-      case make_tag(kPieceBits, WireType::kLength):
-        bits = record.payload;
+  NARROWCAST_INLINE void take(Cursor& cursor, int depth) {
+    const Bytes rest(cursor.at, cursor.end);
+    const uint64_t tag = cursor.tag();
+    // A packed record is a run of varints, and so is the value of an unpacked one.
+    const auto run = [&cursor, tag]() -> Bytes {
+      if (static_cast<WireType>(tag & 7) == WireType::kLength) return cursor.delimited(nullptr);
+      const std::byte* first = cursor.at;
+      cursor.varint(nullptr);
+      return {first, cursor.at};
+    };
+    switch (tag) {
+      case number_tag(kPieceFormat): format = cursor.varint(nullptr); break;
+      case number_tag(kPieceCount): count = cursor.varint(nullptr); break;
+      case number_tag(kPieceBlock): block = cursor.varint(nullptr); break;
+      case number_tag(kPieceScalar): is_scalar = cursor.varint(nullptr) != 0; break;
+      case bytes_tag(kPieceScales): scales = cursor.delimited(nullptr); break;
+      case bytes_tag(kPieceOffsets): offsets = cursor.delimited(nullptr); break;
+      case bytes_tag(kPieceBits):
+        bits = cursor.delimited(nullptr);
         if (!bits.empty()) payload_start = bits.data();
         break;
-      // A packed record is a run of varints, and so is the value of an unpacked one.
-      case make_tag(kPieceShape, WireType::kVarint):
-      case make_tag(kPieceShape, WireType::kLength): return add_extents(record.payload, origin);
-      case make_tag(kPieceVarints, WireType::kVarint):
-      case make_tag(kPieceVarints, WireType::kLength): return add_varints(record.payload, origin);
-      default: break;
+      case number_tag(kPieceShape):
+      case bytes_tag(kPieceShape): return add_extents(run(), cursor.origin);
+      case number_tag(kPieceVarints):
+      case bytes_tag(kPieceVarints): return add_varints(run(), cursor.origin);
+      default: cursor.at = skip_record(rest, cursor.origin, depth, nullptr);
     }
   }
 
@@ -96,17 +104,12 @@ struct RawPiece {
   throw Error(fmt::format("the data is {}, but the schema says {}", found, declared));
 }
 
-Format format_of_piece(const Field& field, const RawPiece& raw) {
-  if (field.is_records()) {
-    if (raw.format == record_format_id(*field.message)) return kRecordBit;
+void check_piece_format(const Field& field, const RawPiece& raw) {
+  if (!field.is_records()) {
+    if (!accepts_id(field.format, raw.format)) throw_other_format(raw, describe(field.format));
+  } else if (raw.format != record_format_id(*field.message)) {
     throw_other_format(raw, describe_records(*field.message));
   }
-  if (!accepts_id(field.format, raw.format)) throw_other_format(raw, describe(field.format));
-  Format format = field.format;
-  if (!format.is_scaled()) return format;
-  format.scale_type = format_from_id(raw.format)->scale_type;
-  format.block = raw.block == 0 && format.is_mx() ? kMxBlock : raw.block;
-  return format;
 }
 
 PackedParts parts_of(const RawPiece& raw) {
@@ -126,12 +129,16 @@ PackedView record_bits(const Field& field, const RawPiece& raw, const std::optio
   return {kRecordBit, raw.count * width, {.payload = raw.bits}};
 }
 
-PackedView piece_values(const Field& field, Format format, const RawPiece& raw,
+PackedView piece_values(const Field& field, const RawPiece& raw,
                         const ArrayView::Progress& progress) {
+  if (!field.format.is_scaled()) return {field.format, raw.count, parts_of(raw)};
+  Format format = field.format;
+  if (!format.is_mx()) format.scale_type = format_from_id(raw.format)->scale_type;
+  format.block = raw.block == 0 && format.is_mx() ? kMxBlock : raw.block;
   // The schema's own block size stays, wherever it gives the same blocks.
   const BlockGrid grid = BlockGrid::of(format, progress.total, progress.row_length);
   const bool as_declared = grid == BlockGrid::of(field.format, progress.total, progress.row_length);
-  format.block = as_declared || !format.is_scaled() ? field.format.block : grid.block;
+  format.block = as_declared ? field.format.block : grid.block;
   return {format, grid, progress.filled, raw.count, parts_of(raw)};
 }
 
@@ -157,7 +164,7 @@ std::optional<Shape> read_piece(const Field& field, const Record& record, const 
                                 int depth, ArrayView::Progress& progress, Piece& piece) try {
   if (depth > kMaxNesting) throw_too_deep();
   const RawPiece raw(record.payload, origin, depth);
-  const Format format = format_of_piece(field, raw);
+  check_piece_format(field, raw);
   if (raw.count > kMaxCount)
     throw Error(fmt::format("a count of {} is past all limits", raw.count));
 
@@ -170,9 +177,9 @@ std::optional<Shape> read_piece(const Field& field, const Record& record, const 
     throw shape_error(progress, progress.filled + raw.count);
   }
 
-  piece.values = {field.is_records() ? record_bits(field, raw, shape)
-                                     : piece_values(field, format, raw, progress),
-                  raw.gathered};
+  piece.values = {
+      field.is_records() ? record_bits(field, raw, shape) : piece_values(field, raw, progress),
+      raw.gathered};
   piece.count = raw.count;
   piece.payload_offset = raw.payload_start - origin;
   check_padding(piece);
@@ -211,19 +218,25 @@ void ArrayView::add(const Field& field, const Record& record, const std::byte* e
 }
 
 void ArrayView::finish(const Field& field) {
-  field_ = &field;
   if (progress_.filled < progress_.total) {
     throw Error(
         shape_error(progress_, progress_.filled).in_field(field.name).at_byte(shape_offset_));
   }
+  field_ = &field;
+}
+
+const Shape& ArrayView::shape() const {
+  static const Shape kEmpty;
+  return field_ != nullptr ? shape_ : kEmpty;
 }
 
 void ArrayView::for_each_piece(const std::function<void(const Piece&)>& visit) const {
+  if (piece_count() == 0) return;
+  const Field& field = *field_;
   Progress progress;
   Piece piece;
   Record record;
   for (Occurrences::Cursor cursor(records_); cursor.next(record);) {
-    const Field& field = *records_.field();
     read_piece(field, record, records_.origin(), 0, progress, piece);
     try {
       visit(piece);

@@ -23,12 +23,15 @@ struct Piece {
 };
 
 // All but the varints themselves has been checked; those are checked when they are unpacked. The
-// bytes and the Field must outlive the view.
+// bytes and the Field must outlive the view. One that an Error left unfinished reads as empty.
 class ArrayView {
  public:
-  uint64_t count() const { return shape_.count(); }
-  const Shape& shape() const { return shape_; }
-  size_t piece_count() const { return records_.size(); }
+  // Not defaulted, or ArrayView{} would zero all the room for its shape.
+  ArrayView() noexcept {}
+
+  uint64_t count() const { return field_ != nullptr ? shape_.count() : 0; }
+  const Shape& shape() const;
+  size_t piece_count() const { return field_ != nullptr ? records_.size() : 0; }
 
   // In order. An Error from `visit` gets the field's name, and its index and offset are shifted
   // from the piece to the field and the message.
@@ -60,7 +63,7 @@ class ArrayView {
   };
 
  private:
-  const Field* field_ = nullptr;
+  const Field* field_ = nullptr;  // set once it is finished
   detail::Occurrences records_;
   Shape shape_;
   Progress progress_;

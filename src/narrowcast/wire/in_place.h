@@ -14,8 +14,8 @@ namespace narrowcast {
 // Whether a field is a narrow array, or repeated numbers that need no look at each.
 bool can_stay_in_place(const Field& field);
 
-// For one such field of the outermost message, which the Message leaves absent. Ordinary numbers
-// must be aligned and of the type that Message::numbers gives.
+// For one such field of the outermost message, which the Message must leave absent. Ordinary
+// numbers must be aligned and of the type that Message::numbers gives.
 struct LentArray {
   const Field* field = nullptr;
   ArrayRef values;
@@ -47,7 +47,7 @@ class FoundArray {
       view_;
 };
 
-// Fills in `arrays`, and leaves their fields absent in the Message.
+// Fills in `arrays` anew, and leaves their fields absent in the Message.
 Message decode_around(const Layout& layout, Bytes bytes, std::span<FoundArray> arrays,
                       const DecodeOptions& options = {});
 

@@ -78,4 +78,8 @@ std::string type_name(const Field& field) {
   }
 }
 
+std::string declared_type(const Field& field) {
+  return (field.is_repeated() && !field.is_map() ? "repeated " : "") + type_name(field);
+}
+
 }  // namespace narrowcast

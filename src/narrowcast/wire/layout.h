@@ -179,5 +179,7 @@ constexpr Format format_of(FieldType type) {
 
 // As a schema spells it, without "repeated": "sint32", "ap_int<5>", "map<string, survey.Hit>".
 std::string type_name(const Field& field);
+// The same with "repeated" where a schema has it.
+std::string declared_type(const Field& field);
 
 }  // namespace narrowcast

@@ -11,13 +11,13 @@ namespace narrowcast {
 namespace {
 
 using Access = detail::DynamicAccess;
+using detail::Number;
 using ArrayVisit = std::function<void(Message&, const Field&, const std::string&)>;
 
 [[noreturn, gnu::cold]] void throw_wrong_kind(const Field& field, std::string_view kind) {
-  const bool says_repeated = field.is_repeated() && !field.is_map();
-  const char* label = field.is_records() ? "dense records of " : says_repeated ? "repeated " : "";
-  throw Error(Error(fmt::format("this field is {}{}, not {}", label, type_name(field), kind))
-                  .in_field(field.name));
+  const std::string type =
+      field.is_records() ? "dense records of " + type_name(field) : declared_type(field);
+  throw Error(Error(fmt::format("this field is {}, not {}", type, kind)).in_field(field.name));
 }
 
 void expect(bool is_right_kind, const Field& field, std::string_view kind) {
@@ -44,6 +44,13 @@ void expect_messages(const Field& field) {
 }
 void expect_array(const Field& field) { expect(field.is_array(), field, "a narrow array"); }
 void expect_records(const Field& field) { expect(field.is_records(), field, "dense records"); }
+
+void check_named(const Field& field, uint64_t code) {
+  if (!detail::is_unnamed(field, code)) return;
+  throw Error(
+      Error(fmt::format("{} is not a value of {}", sign_extend(code, 32), field.enumeration->name))
+          .in_field(field.name));
+}
 
 template <class T>
 std::span<const T> list_of(const Message& message, const Field& field) {
@@ -123,14 +130,15 @@ void Access::add_slots(Message& message) {
 const Field* Access::chosen(const Message& message, int oneof) {
   if (message.slots_.empty()) return nullptr;
   const std::span<const Field> fields = message.layout().fields;
-  const auto* index = std::get_if<uint64_t>(&message.slots_[fields.size() + oneof].value);
-  return index != nullptr && message.slots_[*index].value.index() != 0 ? &fields[*index] : nullptr;
+  const auto* index = std::get_if<Number>(&message.slots_[fields.size() + oneof].value);
+  const bool is_set = index != nullptr && message.slots_[index->code].value.index() != 0;
+  return is_set ? &fields[index->code] : nullptr;
 }
 
 void Access::choose(Message& message, const Field& member) {
   if (const Field* other = chosen(message, member.oneof)) message.clear(*other);
   message.slots_[message.layout().fields.size() + member.oneof].value =
-      uint64_t{index_of(message, member)};
+      Number{index_of(message, member)};
 }
 
 Message::Message(const Layout& layout) : layout_(&layout) {}
@@ -152,7 +160,7 @@ bool Message::has(const Field& field) const {
 uint64_t Message::size(const Field& field) const {
   const bool has_presence = field.label != Label::kImplicit;
   const auto size_of = [&]<class T>(const T& held) -> uint64_t {
-    if constexpr (std::same_as<T, uint64_t> || std::same_as<T, std::string>) {
+    if constexpr (std::same_as<T, Number> || std::same_as<T, std::string>) {
       return has_presence || held != T() ? 1 : 0;
     } else if constexpr (std::same_as<T, Box<PackedArray>>) {
       return detail::field_shape(field, held->shape()).count();
@@ -175,19 +183,15 @@ void Message::clear(const Field& field) { Access::slot_of(*this, field).value = 
 
 uint64_t Message::code(const Field& field) const {
   expect_number(field);
-  const uint64_t* code = Access::find<uint64_t>(*this, field);
-  return code != nullptr ? *code : field.default_code;
+  const Number* number = Access::find<Number>(*this, field);
+  return number != nullptr ? number->code : field.default_code;
 }
 
 void Message::set_code(const Field& field, uint64_t code) {
   expect_number(field);
   code &= field.format.code_mask();
-  if (detail::is_unnamed(field, code)) {
-    throw Error(Error(fmt::format("{} is not a value of {}", sign_extend(code, 32),
-                                  field.enumeration->name))
-                    .in_field(field.name));
-  }
-  Access::engage<uint64_t>(*this, field) = code;
+  check_named(field, code);
+  Access::engage<Number>(*this, field) = detail::number_of(field, code);
 }
 
 void Message::set_number(const Field& field, const Exact& value, std::optional<Overflow> overflow) {
@@ -311,11 +315,7 @@ void Message::set_values(const Field& field, const ArrayRef& values, const Encod
     return pack(values, field.format, dense);
   });
   for (uint64_t i = 0; detail::is_closed_enum(field) && i < packed.count(); ++i) {
-    if (detail::is_unnamed(field, packed.code(i))) {
-      throw Error(Error(fmt::format("{} is not a value of {}", packed[i], field.enumeration->name))
-                      .in_field(field.name)
-                      .at_index(i));
-    }
+    detail::at_index(i, [&] { check_named(field, packed.code(i)); });
   }
   packed.unpack(resize_numbers(field, values.count()), {.threads = options.threads});
 }

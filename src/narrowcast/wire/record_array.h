@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "narrowcast/wire/array_view.h"
+#include "narrowcast/wire/codec/traits.h"
 #include "narrowcast/wire/dense_record.h"
 #include "narrowcast/wire/options.h"
 
@@ -184,12 +185,7 @@ template <class Put>
 void write_each(uint64_t first, uint64_t count, std::byte* out, const Put& put) {
   BitWriter bits(out);
   for (uint64_t index = first; index < first + count; ++index) {
-    try {
-      put(index, bits);
-    } catch (Error& error) {
-      error.at_index(index);
-      throw;
-    }
+    at_index(index, [&] { put(index, bits); });
   }
   bits.finish();
 }

@@ -12,8 +12,8 @@ void get(Message& record, RecordPlace& place) {
   for (const Field& field : record.layout().fields) {
     if (field.is_number()) {
       // Not set_code: a record keeps a number that its closed enum does not name.
-      DynamicAccess::engage<uint64_t>(record, field) =
-          load_bits(place.payload, place.bit, field.format.width);
+      DynamicAccess::engage<Number>(record, field) =
+          number_of(field, load_bits(place.payload, place.bit, field.format.width));
       place.bit += field.format.width;
     } else {
       get(record.mutable_message(field), place);

@@ -81,7 +81,7 @@ bool Repeated<T>::Iterator::read_next() {
     if constexpr (detail::NumberSlot<T>) {
       while (!numbers_.empty()) {
         detail::Cursor cursor(numbers_, origin);
-        const uint64_t number = cursor.number(*field);
+        const uint64_t number = cursor.number(field->wire_type(), field);
         numbers_ = numbers_.last(cursor.left());
         value_ = detail::from_code<T>(detail::from_wire(*field, number));
         if (!detail::is_unnamed(*field, number)) return true;

@@ -71,9 +71,9 @@ struct Cursor {
   }
 
   // As it stands on the wire.
-  NARROWCAST_INLINE uint64_t number(const Field& field) {
-    if (fixed_size(field) == 0) return varint(&field);
-    return fixed_size(field) == 4 ? fixed<uint32_t>(&field) : fixed<uint64_t>(&field);
+  NARROWCAST_INLINE uint64_t number(WireType type, const Field* field) {
+    if (type == WireType::kVarint) return varint(field);
+    return type == WireType::kFixed32 ? fixed<uint32_t>(field) : fixed<uint64_t>(field);
   }
 
   NARROWCAST_INLINE Bytes delimited(const Field* field) {

@@ -1,6 +1,7 @@
 // Lists of ordinary numbers, which are the same work whatever C++ type holds them.
 #include <algorithm>
 
+#include "narrowcast/wire/codec/kind.h"
 #include "narrowcast/wire/codec/read.h"
 #include "narrowcast/wire/codec/write.h"
 
@@ -10,36 +11,61 @@ namespace {
 // Below this many values, or bytes, a call into pack's SIMD code costs more than it saves.
 constexpr size_t kLeastForSimd = 16;
 
-// As a constant, a field's type leaves no branch in a loop.
-template <FieldType kType, class T>
-struct Kind {
-  using Value = T;
-  static constexpr Field kField{.type = kType, .format = format_of(kType)};
-  static constexpr bool kHasLongVarints = kType < FieldType::kBool;
-};
-
-template <class Use>
-NARROWCAST_INLINE auto with_kind(const Field& field, const Use& use) {
-  using enum FieldType;
-  switch (field.type) {
-    case kInt32:
-    case kEnum: return use(Kind<kInt32, int32_t>());
-    case kUint32: return use(Kind<kUint32, uint32_t>());
-    case kInt64:
-    case kUint64: return use(Kind<kUint64, uint64_t>());
-    case kSint32: return use(Kind<kSint32, int32_t>());
-    case kSint64: return use(Kind<kSint64, int64_t>());
-    case kBool: return use(Kind<kBool, uint8_t>());
-    default:
-      return fixed_size(field) == 4 ? use(Kind<kFixed32, uint32_t>())
-                                    : use(Kind<kFixed64, uint64_t>());
-  }
-}
-
 template <class K>
 uint64_t code_at(NumberList list, size_t index) {
   using T = typename K::Value;
   return to_code(load<T>(static_cast<const T*>(list.data) + index));
+}
+
+template <class K>
+NARROWCAST_INLINE void emit_value(NumberList list, size_t index, Emitter& emitter) {
+  emitter.value(K::kField.wire_type(), to_wire(K::kField, code_at<K>(list, index)));
+}
+
+// A tag's bytes, to be stored or compared at once.
+struct TagWord {
+  explicit TagWord(uint32_t tag) {
+    std::byte bytes[8] = {};
+    length = write_varint(tag, bytes) - bytes;
+    word = load<uint64_t>(bytes);
+  }
+
+  uint64_t word;
+  size_t length;
+};
+
+template <class K>
+void emit_unpacked(const Field& field, NumberList list, Emitter& emitter) {
+  const uint32_t tag = make_tag(field.number, K::kField.wire_type());
+  const TagWord bytes(tag);
+  // While four records remain, they cover whatever a store of eight bytes puts past the tag.
+  size_t i = 0;
+#pragma GCC unroll 4
+  for (; i + 4 <= list.count; ++i) {
+    store(bytes.word, emitter.out);
+    emitter.out += bytes.length;
+    emit_value<K>(list, i, emitter);
+  }
+  for (; i < list.count; ++i) {
+    emitter.varint(tag);
+    emit_value<K>(list, i, emitter);
+  }
+}
+
+// Takes up to `room` records of a fixed size, and returns their count. It may leave some.
+template <class T>
+size_t take_fixed(Cursor& cursor, TagWord tag, T* out, size_t room) {
+  const size_t stride = tag.length + sizeof(T);
+  const uint64_t mask = low_mask(static_cast<int>(8 * tag.length));
+  // Eight bytes from a record's start may reach into the next one.
+  const size_t most = std::min(room, std::max<size_t>(cursor.left() / stride, 1) - 1);
+  size_t count = 0;
+#pragma GCC unroll 4
+  for (; count < most; ++count, cursor.at += stride) {
+    if ((load<uint64_t>(cursor.at) & mask) != tag.word) break;
+    store(load<T>(cursor.at + tag.length), out + count);
+  }
+  return count;
 }
 
 template <class K>
@@ -82,11 +108,7 @@ std::byte* emit_numbers(const Field& field, NumberList list, Plan& plan, std::by
   return with_kind(field, [&, list, out]<class K>(K) {
     Emitter emitter{plan, out};
     if (!field.is_packed) {
-      const uint32_t tag = make_tag(field.number, K::kField.wire_type());
-      for (size_t i = 0; i < list.count; ++i) {
-        emitter.varint(tag);
-        emitter.number(K::kField, code_at<K>(list, i));
-      }
+      emit_unpacked<K>(field, list, emitter);
       return emitter.out;
     }
     const size_t length = plan.take();
@@ -99,7 +121,7 @@ std::byte* emit_numbers(const Field& field, NumberList list, Plan& plan, std::by
     } else if (list.count >= kLeastForSimd) {
       write_varints(values_of<K>(list), is_zigzag(K::kField), {emitter.out, end});
     } else {
-      for (size_t i = 0; i < list.count; ++i) emitter.number(K::kField, code_at<K>(list, i));
+      for (size_t i = 0; i < list.count; ++i) emit_value<K>(list, i, emitter);
     }
     return end;
   });
@@ -164,6 +186,25 @@ void read_packed(const Field& field, Bytes payload, const std::byte* origin, voi
     for (size_t i = 0; i < count; ++i) {
       store(from_code<T>(from_wire(K::kField, cursor.varint(&field))), values + i);
     }
+  });
+}
+
+Parsed read_unpacked(const Field& field, Bytes rest, const std::byte* origin, void* out,
+                     size_t room) {
+  return with_kind(field, [&field, rest, origin, out, room]<class K>(K) {
+    using T = typename K::Value;
+    const uint32_t tag = make_tag(field.number, K::kField.wire_type());
+    Cursor cursor(rest, origin);
+    T* const values = static_cast<T*>(out);
+    size_t count = 0;
+    do {
+      const uint64_t value = cursor.number(K::kField.wire_type(), &field);
+      store(from_code<T>(from_wire(K::kField, value)), values + count++);
+      if constexpr (fixed_size(K::kField) != 0) {
+        count += take_fixed(cursor, TagWord(tag), values + count, room - count);
+      }
+    } while (count < room && cursor.take_short_tag(tag));
+    return Parsed{cursor.at, count};
   });
 }
 

@@ -7,6 +7,7 @@
 
 #include "narrowcast/pack/varint.h"
 #include "narrowcast/wire/codec/traits.h"
+#include "narrowcast/wire/record.h"
 
 namespace narrowcast::detail {
 
@@ -54,6 +55,35 @@ NARROWCAST_INLINE constexpr uint64_t from_wire(const Field& field, uint64_t valu
 // 0 for a varint.
 NARROWCAST_INLINE constexpr size_t fixed_size(const Field& field) {
   return field.type <= FieldType::kNarrow ? 0 : field.format.width / 8U;
+}
+
+NARROWCAST_INLINE constexpr size_t tag_size(const Field& field) {
+  return field.number < 16 ? 1 : varint_size(field.number << 3);
+}
+
+// Without its tag.
+NARROWCAST_INLINE constexpr size_t number_size(const Field& field, uint64_t code) {
+  return fixed_size(field) != 0 ? fixed_size(field) : varint_size(to_wire(field, code));
+}
+
+// A single number, and all that writing it needs to know of its field.
+struct Number {
+  uint64_t code = 0;
+  uint64_t on_wire = 0;
+  uint32_t tag = 0;  // this and the size are 0 for a number that is not written
+  uint32_t record_size = 0;
+
+  bool operator==(const Number& other) const { return code == other.code; }
+};
+
+// `kind` is `field`, or a constant that stands in for it; see kind.h.
+NARROWCAST_INLINE constexpr Number number_of(const Field& field, const Field& kind, uint64_t code) {
+  if (field.label == Label::kImplicit && code == 0) return {};
+  return {code, to_wire(kind, code), make_tag(field.number, kind.wire_type()),
+          static_cast<uint32_t>(tag_size(field) + number_size(kind, code))};
+}
+NARROWCAST_INLINE constexpr Number number_of(const Field& field, uint64_t code) {
+  return number_of(field, field, code);
 }
 
 NARROWCAST_INLINE constexpr bool is_closed_enum(const Field& field) {

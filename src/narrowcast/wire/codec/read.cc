@@ -3,18 +3,8 @@
 #include <fmt/format.h>
 
 #include "narrowcast/wire/codec/arrays.h"
-#include "narrowcast/wire/codec/write.h"
 
 namespace narrowcast::detail {
-
-void throw_too_deep_at(uint64_t offset) {
-  try {
-    throw_too_deep();
-  } catch (Error& error) {
-    error.at_byte(offset);
-    throw;
-  }
-}
 
 void throw_wrong_room(const Field* field, uint64_t count, uint64_t room) {
   Error error(fmt::format("there are {} values, but room for {}", count, room));

@@ -27,7 +27,6 @@ struct Input {
   bool is_checked = false;  // a view's element is read again, so what lies within it is sound
 };
 
-[[noreturn]] void throw_too_deep_at(uint64_t offset);
 [[noreturn]] void throw_wrong_room(const Field* field, uint64_t count, uint64_t room);
 [[noreturn]] void throw_outside_type(const Field& field, uint64_t varint, uint64_t offset);
 
@@ -43,6 +42,10 @@ void read_packed(const Field& field, Bytes payload, const std::byte* origin, voi
                  size_t count);
 void read_packed(const Field& field, Bytes payload, const std::byte* origin,
                  std::vector<bool>& list, size_t first);
+// Reads the value at the start of `rest`, and those of the records of `field` that follow it, up to
+// `room` in all. Returns their end and their count.
+Parsed read_unpacked(const Field& field, Bytes rest, const std::byte* origin, void* out,
+                     size_t room);
 
 // An owning message collects the pieces of an array in an ArrayView, which its slot keeps as its
 // owner until finish_array joins them.
@@ -73,6 +76,16 @@ void append_packed(const Field& field, Bytes payload, const std::byte* origin, s
   }
 }
 
+// The same for unpacked records, of which it takes a batch. Returns their end.
+template <class T>
+[[gnu::noinline]] const std::byte* append_unpacked(const Field& field, Bytes rest,
+                                                   const std::byte* origin, std::vector<T>& list) {
+  T batch[256];
+  const auto [next, count] = read_unpacked(field, rest, origin, batch, std::size(batch));
+  list.insert(list.end(), batch, batch + count);
+  return next;
+}
+
 // A message that is decoded again keeps its lists and the messages within it, and reads over them.
 // They are stale until the reader comes to their fields.
 enum class Reuse : bool { kMerge, kReplace };
@@ -88,8 +101,11 @@ NARROWCAST_INLINE void clear_slot(Slot& slot) {
     slot.clear();
   } else if constexpr (OptionalSlot<Slot>) {
     slot.reset();
-  } else {
+  } else if constexpr (NumberSlot<Slot>) {
     slot = Slot();
+  } else {
+    Slot empty;  // Slot() would also zero all the room for a shape
+    slot = std::move(empty);
   }
 }
 
@@ -121,7 +137,7 @@ void clear_oneof(const Layout& layout, M& message, int oneof) {
 
 template <class M>
 void read_nested(const Field& field, M& message, Bytes body, const Input& input, int depth,
-                 std::optional<uint64_t> index = {}, Reuse reuse = Reuse::kMerge);
+                 const std::optional<uint64_t>& index = {}, Reuse reuse = Reuse::kMerge);
 
 // Reads the records of one message body into the slots of `message`.
 template <class M>
@@ -166,16 +182,34 @@ class Reader {
     }
   }
 
-  NARROWCAST_INLINE void skip() {
-    cursor_.at = skip_record({record_, cursor_.end}, input_.origin, depth_, unknown());
-    advance();
+  // The value of the record at hand; false for a number that a closed enum does not name. `kind` is
+  // as in number_of.
+  NARROWCAST_INLINE bool read_code(const Field& field, const Field& kind, uint64_t& code) {
+    const std::byte* start = cursor_.at;
+    const uint64_t value = cursor_.number(kind.wire_type(), &field);
+    if (kind.type == FieldType::kNarrow && value > kind.format.code_mask()) {
+      throw_outside_type(field, value, start - input_.origin);
+    }
+    code = from_wire(kind, value);
+    if (!is_unnamed(kind, value)) return true;
+    keep_varint(field, value, unknown());
+    return false;
   }
 
- private:
   NARROWCAST_INLINE void advance() {
     record_ = cursor_.at;
     tag_ = cursor_.tag();
   }
+  NARROWCAST_INLINE void go_to(const std::byte* record) {
+    cursor_.at = record;
+    advance();
+  }
+  NARROWCAST_INLINE void skip() {
+    go_to(skip_record({record_, cursor_.end}, input_.origin, depth_, unknown()));
+  }
+
+ private:
+  static constexpr size_t kLeastForBatches = 16;
 
   NARROWCAST_INLINE std::string* unknown() {
     if constexpr (KeepsUnknown<M>) return &message_.unknown_fields;
@@ -204,19 +238,6 @@ class Reader {
     }
   }
 
-  // False for a number that a closed enum does not name.
-  NARROWCAST_INLINE bool read_code(const Field& field, uint64_t& code) {
-    const std::byte* start = cursor_.at;
-    const uint64_t value = cursor_.number(field);
-    if (field.type == FieldType::kNarrow && value > field.format.code_mask()) {
-      throw_outside_type(field, value, start - input_.origin);
-    }
-    code = from_wire(field, value);
-    if (!is_unnamed(field, value)) return true;
-    keep_varint(field, value, unknown());
-    return false;
-  }
-
   NARROWCAST_INLINE std::string_view read_text(const Field& field) {
     const std::string_view text = text_of(cursor_.delimited(&field));
     check_text(field, text, input_.origin);
@@ -237,7 +258,7 @@ class Reader {
     using T = std::remove_reference_t<decltype(engage(field, slot))>;
     if constexpr (NumberSlot<T>) {
       uint64_t code = 0;
-      if (read_code(field, code)) engage(field, slot) = from_code<T>(code);
+      if (read_code(field, field, code)) engage(field, slot) = from_code<T>(code);
     } else if constexpr (TextSlot<T>) {
       const std::string_view text = read_text(field);
       assign_text(text, engage(field, slot));
@@ -256,7 +277,11 @@ class Reader {
       } else {
         list.resize(count);
         do {
-          if (uint64_t code = 0; read_code(field, code)) list.push_back(from_code<T>(code));
+          if (list.size() >= kLeastForBatches && !is_closed_enum(field)) {
+            cursor_.at = append_unpacked(field, {cursor_.at, cursor_.end}, input_.origin, list);
+          } else if (uint64_t code = 0; read_code(field, field, code)) {
+            list.push_back(from_code<T>(code));
+          }
         } while (cursor_.take_short_tag(make_tag(field.number, field.wire_type())));
       }
       count = list.size();
@@ -299,7 +324,7 @@ class Reader {
     if constexpr (NumberSlot<T>) {
       uint64_t code = 0;
       count = is_packed() ? count_packed(field, cursor_.delimited(&field), input_.origin)
-                          : read_code(field, code);
+                          : read_code(field, field, code);
     } else if constexpr (TextSlot<T>) {
       read_text(field);
     } else if (Bytes body; !read_body(field, body)) {
@@ -391,7 +416,7 @@ struct Finisher {
 
 template <class M>
 void read_nested(const Field& field, M& message, Bytes body, const Input& input, int depth,
-                 std::optional<uint64_t> index, Reuse reuse) {
+                 const std::optional<uint64_t>& index, Reuse reuse) {
   try {
     if (depth > kMaxNesting) throw_too_deep_at(body.data() - input.origin);
     read_fields(*field.message, message, body, input, depth, reuse);

@@ -6,20 +6,30 @@
 #include <variant>
 #include <vector>
 
-#include "narrowcast/wire/codec/traits.h"
+#include "narrowcast/wire/codec/numbers.h"
 #include "narrowcast/wire/message.h"
 
 namespace narrowcast::detail {
 
-// An absent field holds std::monostate, and a single number its code. After the fields' slots comes
-// one for each oneof, with the index of the member that was last set.
+// An absent field holds std::monostate. After the fields' slots comes one for each oneof, whose
+// Number's code is the index of the member that was last set.
 struct Slot {
-  std::variant<std::monostate, uint64_t, std::string, Box<Message>, Box<PackedArray>,
+  std::variant<std::monostate, Number, std::string, Box<Message>, Box<PackedArray>,
                std::vector<uint8_t>, std::vector<int32_t>, std::vector<uint32_t>,
                std::vector<int64_t>, std::vector<uint64_t>, std::vector<float>, std::vector<double>,
                std::vector<std::string>, std::vector<Message>>
       value;
 };
+
+// As std::visit, but inlined, so that the visitor's state can stay in registers.
+template <size_t kIndex, class Visit, class Variant>
+NARROWCAST_INLINE void visit_held(Visit& visit, const Field& field, Variant& value) {
+  if (value.index() == kIndex) {
+    visit(field, *std::get_if<kIndex>(&value));
+  } else if constexpr (kIndex + 1 < std::variant_size_v<Variant>) {
+    visit_held<kIndex + 1>(visit, field, value);
+  }
+}
 
 struct DynamicAccess {
   static size_t index_of(const Message& message, const Field& field) {
@@ -38,8 +48,11 @@ struct DynamicAccess {
 
   // The field's T, which is empty if the field was absent.
   template <class T>
-  NARROWCAST_INLINE static T& engage(Message& message, const Field& field) {
-    Slot& slot = slot_of(message, field);
+  static T& engage(Message& message, const Field& field) {
+    return engage<T>(message, field, slot_of(message, field));
+  }
+  template <class T>
+  NARROWCAST_INLINE static T& engage(Message& message, const Field& field, Slot& slot) {
     if (T* present = std::get_if<T>(&slot.value)) return *present;
     if (field.oneof >= 0) choose(message, field);
     return slot.value.emplace<T>();
@@ -48,15 +61,12 @@ struct DynamicAccess {
   static const Slot& slot_of(const Message& message, const Field& field);
   static Slot& slot_of(Message& message, const Field& field) {
     const size_t index = index_of(message, field);
-    if (message.slots_.empty()) add_slots(message);
-    return message.slots_[index];
+    return slots_of(message)[index];
   }
-
-  // Empties the fields from index `first` up to `end`.
-  static void clear(Message& message, size_t first, size_t end) {
-    for (size_t i = first; i < end && !message.slots_.empty(); ++i) {
-      if (message.slots_[i].value.index() != 0) message.slots_[i].value = std::monostate();
-    }
+  static bool has_slots(const Message& message) { return !message.slots_.empty(); }
+  static Slot* slots_of(Message& message) {
+    if (message.slots_.empty()) add_slots(message);
+    return message.slots_.data();
   }
 
   // Null if none of the oneof's members is set.
@@ -66,15 +76,19 @@ struct DynamicAccess {
   template <class Visit, class M>
   NARROWCAST_INLINE static void for_each(Visit&& visit, M& message) {
     const std::span<const Field> fields = message.layout().fields;
-    const auto slots = message.slots_.empty() ? nullptr : message.slots_.data();
-    for (size_t i = 0; i < fields.size(); ++i) {
-      // The commonest two are spared std::visit's indirect call.
-      if (std::monostate absent; slots == nullptr || slots[i].value.index() == 0) {
-        visit(fields[i], absent);
-      } else if (auto* code = std::get_if<uint64_t>(&slots[i].value)) {
-        visit(fields[i], *code);
+    if (message.slots_.empty()) {
+      for (std::monostate absent; const Field& field : fields) visit(field, absent);
+      return;
+    }
+    for (auto* slot = message.slots_.data(); const Field& field : fields) {
+      // The commonest two are spared an indirect jump.
+      auto& value = slot++->value;
+      if (auto* number = std::get_if<Number>(&value); __builtin_expect(number != nullptr, 1)) {
+        visit(field, *number);
+      } else if (auto* absent = std::get_if<std::monostate>(&value)) {
+        visit(field, *absent);
       } else {
-        std::visit([&](auto& held) { visit(fields[i], held); }, slots[i].value);
+        visit_held<2>(visit, field, value);
       }
     }
   }

@@ -12,6 +12,7 @@
 #include <string_view>
 #include <type_traits>
 
+#include "narrowcast/number/error.h"
 #include "narrowcast/wire/layout.h"
 #include "narrowcast/wire/members.h"
 
@@ -96,8 +97,21 @@ concept KeepsUnknown = requires(M& message) { message.unknown_fields; };
 // Puts `field`, or one element of it, in front of the path of an error from within.
 [[gnu::cold]] void name_element(Error& error, const Field& field, std::optional<uint64_t> index);
 
+// Calls `work`, and gives any Error from it the index.
+template <class Work>
+NARROWCAST_INLINE void at_index(uint64_t index, const Work& work) {
+  try {
+    work();
+  } catch (Error& error) {
+    error.at_index(index);
+    throw;
+  }
+}
+
 [[noreturn]] void throw_missing(const Field& field);
 [[noreturn]] void throw_too_large(uint64_t size);
+[[noreturn]] void throw_too_deep();
+[[noreturn]] void throw_too_deep_at(uint64_t offset);
 
 }  // namespace detail
 }  // namespace narrowcast

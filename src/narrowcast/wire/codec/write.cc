@@ -10,6 +10,10 @@
 namespace narrowcast::detail {
 namespace {
 
+Error too_deep() {
+  return Error(fmt::format("messages are nested more than {} deep", kMaxNesting));
+}
+
 PieceHeader header_of(const Field& field, const PackedView& array) {
   return {field.number,
           array.format(),
@@ -50,6 +54,14 @@ RecordArray records_of(const Field& field, const PackedView& bits) {
 
 }  // namespace
 
+void Plan::grow() {
+  auto longer = std::make_unique_for_overwrite<uint32_t[]>(4 * room_);
+  std::copy_n(lengths_, count_, longer.get());
+  on_heap_ = std::move(longer);
+  lengths_ = on_heap_.get();
+  room_ *= 4;
+}
+
 void name_element(Error& error, const Field& field, std::optional<uint64_t> index) {
   error.in_field(index ? fmt::format("{}[{}]", field.name, *index) : std::string(field.name));
 }
@@ -65,9 +77,8 @@ void throw_too_large(uint64_t size) {
       size));
 }
 
-void throw_too_deep() {
-  throw Error(fmt::format("messages are nested more than {} deep", kMaxNesting));
-}
+void throw_too_deep() { throw too_deep(); }
+void throw_too_deep_at(uint64_t offset) { throw too_deep().at_byte(offset); }
 
 void throw_short_buffer(uint64_t needed, size_t room) {
   throw Error(fmt::format("{} bytes are needed, but the buffer has {}", needed, room));

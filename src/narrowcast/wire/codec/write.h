@@ -4,6 +4,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <variant>
 #include <vector>
@@ -15,7 +16,6 @@
 
 namespace narrowcast::detail {
 
-[[noreturn]] void throw_too_deep();
 [[noreturn]] void throw_short_buffer(uint64_t needed, size_t room);
 // Throws Error if two of `set` are members of one oneof.
 void check_oneofs(const Layout& layout, std::span<const Field* const> set);
@@ -24,32 +24,32 @@ void check_oneofs(const Layout& layout, std::span<const Field* const> set);
 class Plan {
  public:
   NARROWCAST_INLINE explicit Plan(const EncodeOptions& options) : options_(options) {}
+  Plan(const Plan&) = delete;
 
   const EncodeOptions& options() const { return options_; }
 
-  size_t reserve() {
-    if (count_ >= kInPlace) further_.push_back(0);
+  NARROWCAST_INLINE size_t reserve() {
+    if (count_ == room_) grow();
     return count_++;
   }
-  uint64_t set(size_t index, uint64_t length) {
+  NARROWCAST_INLINE uint64_t set(size_t index, uint64_t length) {
     if (length > kMaxMessageBytes) throw_too_large(length);
-    return at(index) = static_cast<uint32_t>(length);
+    return lengths_[index] = static_cast<uint32_t>(length);
   }
   uint64_t push(uint64_t length) { return set(reserve(), length); }
-  uint32_t take() { return at(taken_++); }
-  void rewind() { taken_ = 0; }
+  NARROWCAST_INLINE uint32_t take() { return lengths_[taken_++]; }
 
  private:
   static constexpr size_t kInPlace = 256;
 
-  uint32_t& at(size_t index) {
-    return index < kInPlace ? in_place_[index] : further_[index - kInPlace];
-  }
+  void grow();
 
   const EncodeOptions& options_;
   size_t count_ = 0;
   size_t taken_ = 0;
-  std::vector<uint32_t> further_;
+  size_t room_ = kInPlace;
+  uint32_t* lengths_ = in_place_;
+  std::unique_ptr<uint32_t[]> on_heap_;
   uint32_t in_place_[kInPlace];
 };
 
@@ -71,17 +71,8 @@ uint64_t measure_records(const Field& field, const RecordSource& records);
 std::byte* emit_records(const Field& field, const RecordSource& records,
                         const EncodeOptions& options, std::byte* out);
 
-NARROWCAST_INLINE constexpr size_t tag_size(const Field& field) {
-  return varint_size(field.number << 3);
-}
-
 NARROWCAST_INLINE constexpr uint64_t delimited_size(const Field& field, uint64_t length) {
   return tag_size(field) + varint_size(length) + length;
-}
-
-// Without its tag.
-NARROWCAST_INLINE constexpr size_t number_size(const Field& field, uint64_t code) {
-  return fixed_size(field) != 0 ? fixed_size(field) : varint_size(to_wire(field, code));
 }
 
 // An entry of a std::map, as a message that refers to its key and value.
@@ -91,18 +82,16 @@ NARROWCAST_INLINE auto entry_of(const Pair& pair) {
 }
 
 template <class M>
-uint64_t measure_nested(const Field& field, const M& message, Plan& plan, int depth,
-                        std::optional<uint64_t> index = {});
+uint64_t measure_single(const Field& field, const M& message, Plan& plan, int depth);
 template <class M>
-std::byte* emit_nested(const Field& field, const M& message, Plan& plan, std::byte* out,
-                       std::optional<uint64_t> index = {});
+std::byte* emit_single(const Field& field, const M& message, Plan& plan, std::byte* out);
 template <class List>
 uint64_t measure_list(const Field& field, const List& list, Plan& plan, int depth);
 template <class List>
 std::byte* emit_list(const Field& field, const List& list, Plan& plan, std::byte* out);
 
-// Adds up the single numbers, the most that they could take, and all else, each by itself. What a
-// caller does not use is never computed.
+// Adds up generated code's single numbers, the most that they could take, and all else, each by
+// itself. What a caller does not use is never computed.
 struct Sizer {
   Plan& plan;
   int depth = 0;
@@ -115,7 +104,10 @@ struct Sizer {
   template <NumberSlot T>
   NARROWCAST_INLINE void operator()(const Field& field, T value) {
     most_numbers += tag_size(field) + kMaxVarintBytes;
-    numbers += size_of(field, to_code(value));
+    numbers += number_of(field, to_code(value)).record_size;
+  }
+  NARROWCAST_INLINE void operator()(const Field&, const Number& number) {
+    others += number.record_size;
   }
   template <TextSlot T>
   NARROWCAST_INLINE void operator()(const Field& field, const T& text) {
@@ -125,7 +117,7 @@ struct Sizer {
   }
   template <MessageSlot M>
   NARROWCAST_INLINE void operator()(const Field& field, const M& message) {
-    others += measure_nested(field, message, plan, depth + 1);
+    others += measure_single(field, message, plan, depth + 1);
   }
   template <OptionalSlot T>
   NARROWCAST_INLINE void operator()(const Field& field, const T& slot) {
@@ -153,11 +145,6 @@ struct Sizer {
   NARROWCAST_INLINE void operator()(const Field& field, const RecordSource& records) {
     others += measure_records(field, records);
   }
-
-  NARROWCAST_INLINE static size_t size_of(const Field& field, uint64_t code) {
-    if (field.label == Label::kImplicit && code == 0) return 0;
-    return tag_size(field) + number_size(field, code);
-  }
 };
 
 struct Emitter {
@@ -167,26 +154,26 @@ struct Emitter {
   NARROWCAST_INLINE void varint(uint64_t value) { out = write_varint(value, out); }
   // Two bytes a step, the last step without a branch: a number's length is hard to predict.
   NARROWCAST_INLINE void varint_of_any_length(uint64_t value) {
-    for (; value >= 1 << 14; value >>= 14, out += 2) {
-      store(static_cast<uint16_t>((value + (value & ~uint64_t{0x7f})) | 0x8080), out);
+    for (; value >= 1 << 14; value >>= 14) {
+      put(static_cast<uint16_t>((value + (value & ~uint64_t{0x7f})) | 0x8080));
     }
-    const uint64_t second = value >= 0x80 ? 1 : 0;
+    const uint64_t second = (value + ((1 << 14) - 0x80)) >> 14;  // 1 from 0x80 on
     out[second] = static_cast<std::byte>(value >> 7);
     out[0] = static_cast<std::byte>(value | second << 7);
     out += 1 + second;
   }
-  NARROWCAST_INLINE void tag(const Field& field, WireType type) {
-    varint(make_tag(field.number, type));
+  template <class T>
+  NARROWCAST_INLINE void put(T bits) {
+    store(bits, out);
+    out += sizeof(T);
   }
   NARROWCAST_INLINE void head(const Field& field, uint64_t length) {
-    tag(field, WireType::kLength);
+    varint(make_tag(field.number, WireType::kLength));
     varint(length);
   }
-  NARROWCAST_INLINE void number(const Field& field, uint64_t code) {
-    if (fixed_size(field) == 0) return varint_of_any_length(to_wire(field, code));
-    if (fixed_size(field) == 4) store(static_cast<uint32_t>(code), out);
-    if (fixed_size(field) == 8) store(code, out);
-    out += fixed_size(field);
+  NARROWCAST_INLINE void value(WireType type, uint64_t on_wire) {
+    if (type == WireType::kVarint) return varint_of_any_length(on_wire);
+    type == WireType::kFixed32 ? put(static_cast<uint32_t>(on_wire)) : put(on_wire);
   }
   NARROWCAST_INLINE void raw(std::string_view bytes) {
     copy_text(bytes, out);
@@ -194,10 +181,13 @@ struct Emitter {
   }
 
   template <NumberSlot T>
-  NARROWCAST_INLINE void operator()(const Field& field, T value) {
-    if (field.label == Label::kImplicit && to_code(value) == 0) return;
-    tag(field, field.wire_type());
-    number(field, to_code(value));
+  NARROWCAST_INLINE void operator()(const Field& field, T slot) {
+    (*this)(field, number_of(field, to_code(slot)));
+  }
+  NARROWCAST_INLINE void operator()(const Field&, Number number) {
+    if (__builtin_expect_with_probability(number.tag == 0, 0, 0.8)) return;
+    varint(number.tag);
+    value(static_cast<WireType>(number.tag & 7), number.on_wire);
   }
   template <TextSlot T>
   NARROWCAST_INLINE void operator()(const Field& field, const T& slot) {
@@ -208,7 +198,7 @@ struct Emitter {
   }
   template <MessageSlot M>
   NARROWCAST_INLINE void operator()(const Field& field, const M& message) {
-    out = emit_nested(field, message, plan, out);
+    out = emit_single(field, message, plan, out);
   }
   template <OptionalSlot T>
   NARROWCAST_INLINE void operator()(const Field& field, const T& slot) {
@@ -258,14 +248,16 @@ NARROWCAST_INLINE std::byte* emit_fields(const Layout& layout, const M& message,
   Emitter emitter{plan, out};
   Traits<M>::for_each(layout, emitter, message);
   if constexpr (KeepsUnknown<M>) {
-    if (!message.unknown_fields.empty()) emitter.raw(message.unknown_fields);
+    if (!message.unknown_fields.empty()) [[unlikely]]
+      emitter.raw(message.unknown_fields);
   }
   return emitter.out;
 }
 
+// These two are inlined, so that the loop over a list makes no call for each message.
 template <class M>
-uint64_t measure_nested(const Field& field, const M& message, Plan& plan, int depth,
-                        std::optional<uint64_t> index) {
+NARROWCAST_INLINE uint64_t measure_nested(const Field& field, const M& message, Plan& plan,
+                                          int depth, std::optional<uint64_t> index) {
   try {
     if (depth > kMaxNesting) throw_too_deep();
     const size_t place = plan.reserve();
@@ -278,8 +270,8 @@ uint64_t measure_nested(const Field& field, const M& message, Plan& plan, int de
 }
 
 template <class M>
-std::byte* emit_nested(const Field& field, const M& message, Plan& plan, std::byte* out,
-                       std::optional<uint64_t> index) {
+NARROWCAST_INLINE std::byte* emit_nested(const Field& field, const M& message, Plan& plan,
+                                         std::byte* out, std::optional<uint64_t> index) {
   try {
     Emitter emitter{plan, out};
     emitter.head(field, plan.take());
@@ -288,6 +280,16 @@ std::byte* emit_nested(const Field& field, const M& message, Plan& plan, std::by
     name_element(error, field, index);
     throw;
   }
+}
+
+template <class M>
+uint64_t measure_single(const Field& field, const M& message, Plan& plan, int depth) {
+  return measure_nested(field, message, plan, depth, {});
+}
+
+template <class M>
+std::byte* emit_single(const Field& field, const M& message, Plan& plan, std::byte* out) {
+  return emit_nested(field, message, plan, out, {});
 }
 
 template <class List>
@@ -306,7 +308,7 @@ uint64_t measure_list(const Field& field, const List& list, Plan& plan, int dept
       } else if constexpr (MessageSlot<T>) {
         sizer.others += measure_nested(field, element, plan, depth + 1, index++);
       } else {
-        sizer(field, element);
+        at_index(index++, [&] { sizer(field, element); });
       }
     }
     return sizer.others;
@@ -351,10 +353,10 @@ template <class M>
   uint64_t size = others;
   const auto add = [&]<class Slot>(const Field& field, const Slot& slot) {
     if constexpr (NumberSlot<Slot>) {
-      size += Sizer::size_of(field, to_code(slot));
+      size += number_of(field, to_code(slot)).record_size;
     } else if constexpr (OptionalSlot<Slot>) {
       if constexpr (NumberSlot<typename Slot::value_type>) {
-        if (slot.has_value()) size += Sizer::size_of(field, to_code(*slot));
+        if (slot.has_value()) size += number_of(field, to_code(*slot)).record_size;
       }
     }
   };
@@ -369,7 +371,7 @@ NARROWCAST_INLINE size_t encode_into(const Layout& layout, const M& message, Mut
   Plan plan(options);
   const Sizer sizer = measure_fields(layout, message, plan, 0);
   const uint64_t most = sizer.most_numbers + sizer.others;
-  if (most > out.size() || most > kMaxMessageBytes) {
+  if (most > out.size() || most > kMaxMessageBytes) [[unlikely]] {
     check_room(layout, message, sizer.others, out.size());
   }
   return emit_fields(layout, message, plan, out.data()) - out.data();

@@ -99,9 +99,7 @@ class Planner {
 
   HardwareStream values_of(const HardwareField& planned) {
     const Field& field = *planned.field;
-    const std::string type =
-        (field.is_repeated() && !field.is_map() ? "repeated " : "") + type_name(field);
-    HardwareStream values = stream(planned, "", type, planned.width);
+    HardwareStream values = stream(planned, "", declared_type(field), planned.width);
     if (planned.kind == Kind::kMessage) return values;
     if (planned.kind != Kind::kText) {
       values.field = &field;
