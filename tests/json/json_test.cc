@@ -222,6 +222,28 @@ TEST(Json, MessagesNestAHundredDeep) {
   EXPECT_THROW(parse("Plain", R"({"child": )" + text + "}"), Error);
 }
 
+TEST(Json, FieldsThatShareAJsonNameDoNotSwapValues) {
+  const Schema old = Schema::parse(R"(message M {
+    optional int32 aB = 1; optional int32 a_b = 2; optional int32 c_d = 3; optional int32 cD = 4; })");
+  Message message(old.layout("M"));
+  message.set_number(message.field("a_b"), 1);
+  EXPECT_EQ(from_json(old, message.layout(), to_json(old, message)), message);
+  message.set_number(message.field("cD"), 1);
+  EXPECT_THROW(to_json(old, message), Error);
+}
+
+TEST(Json, AnErrorInWritingNamesTheElement) {
+  const Schema old = Schema::parse("message M { repeated M all = 1; repeated string texts = 2; }");
+  Message message(old.layout("M"));
+  message.add_message(message.field("all"));
+  message.add_message(message.field("all")).add_text(message.field("texts"), "\xff");
+  try {
+    ADD_FAILURE() << to_json(old, message);
+  } catch (const Error& error) {
+    EXPECT_EQ(error.field(), "all[1].texts[0]");
+  }
+}
+
 TEST(Json, Proto2KeepsItsRules) {
   const Schema old = Schema::parse(
       "syntax = 'proto2'; enum E { A = 1; } message M { required int32 id = 1; optional E e = 2; "

@@ -95,6 +95,16 @@ TEST(Schema, TheShortFormThePlainFormAndTheBytesAgree) {
   }
 }
 
+TEST(Schema, ADefaultIsRoundedOnceFromItsDigits) {
+  const auto code_of = [](const std::string& type, const std::string& value) {
+    const std::string text = "message M { optional " + type + " x = 1 [default = " + value + "]; }";
+    return Schema::parse(text).layout("M").field("x").default_code;
+  };
+  EXPECT_EQ(code_of("ap_ufixed<64,0>", "0.1"), UINT64_MAX / 10);
+  EXPECT_EQ(code_of("float16", "1.00048828125000000001"), 0x3c01U);  // just past a tie
+  EXPECT_THROW(code_of("ap_uint<64>", "18446744073709551614.5"), SchemaError);
+}
+
 TEST(Schema, EveryNamedTypeIsAnArrayType) {
   for (const NamedFormat& named : kNamedFormats) {
     const Schema schema = proto3("message M { repeated " + std::string(named.name) + " x = 1; }");

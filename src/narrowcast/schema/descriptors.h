@@ -4,6 +4,8 @@
 #include <google/protobuf/descriptor.h>
 
 #include <set>
+#include <string>
+#include <string_view>
 #include <vector>
 
 namespace narrowcast::detail {
@@ -28,6 +30,17 @@ struct FileTypes {
 
 inline bool is_map_entry(const google::protobuf::Descriptor& message) {
   return message.map_key() != nullptr;
+}
+
+// What `name` may stand for within `scope`, innermost first: "a.b.name", "a.name", "name".
+inline std::vector<std::string> full_names_of(std::string_view name, std::string_view scope) {
+  if (name.starts_with('.')) return {std::string(name.substr(1))};
+  std::vector<std::string> names;
+  for (size_t end = scope.size(); end != 0 && end != scope.npos; end = scope.rfind('.', end - 1)) {
+    names.emplace_back(scope.substr(0, end)).append(".").append(name);
+  }
+  names.emplace_back(name);
+  return names;
 }
 
 // `file` and all that it imports, however indirectly.

@@ -13,8 +13,7 @@ namespace {
 
 using Pair = std::pair<std::string_view, std::string_view>;
 
-constexpr std::string_view kTypeWords[] = {"map",       "ap_int", "ap_uint", "ap_fixed",
-                                           "ap_ufixed", "floatx", "posit"};
+constexpr const char* kImportOurs = R"(add import "narrowcast.proto";)";
 
 constexpr Pair kForeignTypes[] = {
     {"int", "int32"},        {"uint", "uint32"},       {"long", "int64"},
@@ -53,7 +52,7 @@ std::string fix_for(std::string_view message, const std::vector<std::string_view
   const auto has = [message](std::string_view part) { return message.find(part) != message.npos; };
   if (has("\" is not defined")) return hint_for_type(first_quoted(message), declared);
   if (message.starts_with("Option \"") && has("unknown")) {
-    if (has("narrowcast.pb")) return R"(add import "narrowcast.proto";)";
+    if (has("narrowcast.pb")) return kImportOurs;
     return did_you_mean(first_quoted(message), kOptionNames);
   }
   for (const auto& [part, fix] : kFixes) {
@@ -65,7 +64,7 @@ std::string fix_for(std::string_view message, const std::vector<std::string_view
 }  // namespace
 
 std::string hint_for_type(std::string_view name, std::vector<std::string_view> declared) {
-  if (name.starts_with("narrowcast.pb.")) return R"(add import "narrowcast.proto";)";
+  if (name.starts_with("narrowcast.pb.")) return kImportOurs;
   for (const auto& [foreign, own] : kForeignTypes) {
     if (name == foreign) return fmt::format("did you mean {}?", own);
   }
@@ -74,7 +73,7 @@ std::string hint_for_type(std::string_view name, std::vector<std::string_view> d
     return fmt::format("did you mean ap_{}<{}>?", stem, name.substr(stem.size()));
   }
   declared.insert(declared.end(), std::begin(kScalarWords), std::end(kScalarWords));
-  declared.insert(declared.end(), std::begin(kTypeWords), std::end(kTypeWords));
+  declared.insert(declared.end(), std::begin(kTemplateWords), std::end(kTemplateWords));
   for (const NamedFormat& named : kNamedFormats) declared.push_back(named.name);
   const std::string guess = did_you_mean(name, declared);
   return guess.empty() ? "declare it, or import the file that does" : guess;

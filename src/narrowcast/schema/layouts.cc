@@ -70,19 +70,15 @@ std::optional<NarrowOption> narrow_option_of(const Descriptor& field) {
 const pb::Descriptor& find_record(const std::string& name, const Descriptor& field) {
   const std::set<const pb::FileDescriptor*> files = with_imports(*field.file());
   const pb::DescriptorPool& pool = *field.file()->pool();
-  const bool is_absolute = name.starts_with('.');
-  std::string scope(is_absolute ? "" : text_view(field.full_name()));
-  do {
-    const size_t dot = scope.rfind('.');
-    scope.resize(dot == std::string::npos ? 0 : dot);
-    const std::string full = (scope.empty() ? "" : scope + ".") + name.substr(is_absolute ? 1 : 0);
+  const std::string_view own_name = text_view(field.full_name());
+  for (const std::string& full : full_names_of(name, own_name.substr(0, own_name.rfind('.')))) {
     const pb::Descriptor* message = pool.FindMessageTypeByName(full);
     if (message != nullptr && files.contains(message->file())) return *message;
     if (pool.FindEnumTypeByName(full) != nullptr) {
       throw Error(
           fmt::format("{} is an enum, and a dense record is a message; leave encoding out", full));
     }
-  } while (!scope.empty());
+  }
 
   std::vector<std::string_view> declared;
   for (const pb::Descriptor* message : FileTypes(*field.file()).messages) {

@@ -172,17 +172,15 @@ const File* Loader::load_text(const std::string& name, const std::string& path, 
   importing_.pop_back();
 
   const auto is_imported = [&](std::string_view type) {
-    for (std::string scope = outline.package;;) {
-      const std::string full_name = fmt::format("{}{}{}", scope, scope.empty() ? "" : ".", type);
+    for (const std::string& full_name : full_names_of(type, outline.package)) {
       const pb::Descriptor* message = pool_.FindMessageTypeByName(full_name);
       const pb::EnumDescriptor* enumeration = pool_.FindEnumTypeByName(full_name);
       if (message != nullptr && visible.contains(message->file())) return true;
       if (enumeration != nullptr && visible.contains(enumeration->file())) return true;
-      if (scope.empty()) return false;
-      if (type == "narrowcast" && pool_.FindFileContainingSymbol(full_name) != nullptr) return true;
-      const size_t dot = scope.rfind('.');
-      scope.resize(dot == std::string::npos ? 0 : dot);
+      const bool hides_ours = type == "narrowcast" && full_name != type;
+      if (hides_ours && pool_.FindFileContainingSymbol(full_name) != nullptr) return true;
     }
+    return false;
   };
   if (rewrite_to_plain(outline, is_imported, source, diagnostics_)) {
     load_built_in(std::string(kNarrowcastProto));

@@ -5,11 +5,12 @@
 
 #include <algorithm>
 #include <cctype>
-#include <charconv>
 
+#include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
 #include "narrowcast/schema/built_in.h"
 #include "narrowcast/schema/hints.h"
+#include "narrowcast/schema/json/decimal.h"
 #include "narrowcast/schema/protobuf_versions.h"
 
 namespace narrowcast::detail {
@@ -25,15 +26,13 @@ std::optional<uint64_t> parse_integer(const std::string& text) {
   return value;
 }
 
-std::optional<Exact> parse_number(const std::string& text) {
+// As parse_decimal, but an integer may also be octal or hexadecimal.
+std::optional<Exact> parse_number(const std::string& text, const Format& format = kFloat64) {
   const bool negative = text.starts_with('-');
   if (const auto whole = parse_integer(text.substr(negative ? 1 : 0))) {
     return Exact{*whole, 0, negative};
   }
-  double value = 0;
-  const auto [end, status] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (status != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return exact(value);
+  return parse_decimal(text, format, Overflow::kError);
 }
 
 // What the short form's option `name` takes, if `value` is not that; nothing for other options.
@@ -158,13 +157,11 @@ class Rewriter {
   std::optional<Format> parse(const Phrase& type) {
     const std::string word = type.text.substr(0, type.text.find('<'));
     if (!is_format_keyword(word)) {
-      constexpr std::string_view kTemplates[] = {"ap_int", "ap_uint", "ap_fixed", "ap_ufixed",
-                                                 "floatx", "posit",   "map"};
-      const std::string guess = did_you_mean(word, kTemplates);
-      report(type,
-             fmt::format(
-                 "\"{}\" is not a type with parameters; {}", word,
-                 guess.empty() ? fmt::format("those are {}", fmt::join(kTemplates, ", ")) : guess));
+      const std::string guess = did_you_mean(word, kTemplateWords);
+      report(type, fmt::format("\"{}\" is not a type with parameters; {}", word,
+                               guess.empty()
+                                   ? fmt::format("those are {}", fmt::join(kTemplateWords, ", "))
+                                   : guess));
       return std::nullopt;
     }
     try {
@@ -188,8 +185,8 @@ class Rewriter {
   }
 
   // Stock protobuf sees the code, so that is what the plain form's default is.
-  std::string plain_default(const Phrase& value, const Format& format) {
-    const std::optional<Exact> number = parse_number(value.text);
+  std::string plain_default(const Phrase& value, const Format& format) try {
+    const std::optional<Exact> number = parse_number(value.text, format);
     if (!number) {
       report(value, fmt::format("the default of {} must be a number", to_string(format)));
       return "0";
@@ -201,6 +198,9 @@ class Rewriter {
     }
     return format.is_signed_linear() ? std::to_string(sign_extend(encoded.code, format.width))
                                      : std::to_string(encoded.code);
+  } catch (const Error& error) {
+    report(value, "the default " + error.cause());
+    return "0";
   }
 
   const Outline& outline_;

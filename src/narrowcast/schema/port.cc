@@ -14,10 +14,8 @@ constexpr uint64_t kMaxDepth = 65536;
 
 void expect(bool is_fit, std::string_view option, std::string_view fields, const Field& field) {
   if (is_fit) return;
-  throw Error(fmt::format("{} is for {}, not for {}{}{}; leave it out", option, fields,
-                          field.format.is_scaled() ? "scaled " : "",
-                          field.is_repeated() && !field.is_map() ? "repeated " : "",
-                          type_name(field)));
+  throw Error(fmt::format("{} is for {}, not for {}{}; leave it out", option, fields,
+                          field.format.is_scaled() ? "scaled " : "", declared_type(field)));
 }
 
 }  // namespace

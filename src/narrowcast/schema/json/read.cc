@@ -8,6 +8,7 @@
 #include "narrowcast/schema/json/numbers.h"
 #include "narrowcast/schema/json/special.h"
 #include "narrowcast/text/json.h"
+#include "narrowcast/wire/codec/traits.h"
 
 namespace narrowcast {
 
@@ -25,11 +26,6 @@ void within(JsonValue value, const Name& name, const Action& action) {
     error.in_field(name());
     throw;
   }
-}
-
-const Field& find_field(const Layout& layout, std::string_view key) {
-  const Field* field = layout.find_json(key);
-  return field != nullptr ? *field : layout.field(key);
 }
 
 // To all but two types, null says that the field is absent.
@@ -62,10 +58,7 @@ class MessageReader {
  private:
   void read_message(Message& message, JsonValue value, bool is_in_any = false) {
     const Layout& layout = message.layout();
-    if (++depth_ > kMaxNesting + 1) {
-      throw Error(fmt::format("messages nest at most {} deep", kMaxNesting))
-          .at_byte(value.offset());
-    }
+    if (++depth_ > kMaxNesting + 1) throw_too_deep_at(value.offset());
     if (is_well_known(layout)) {
       const bool is_string = value.kind() == JsonKind::kString;
       message = well_known_from_json(
@@ -88,7 +81,7 @@ class MessageReader {
       within(
           key, [&] { return key.text(); },
           [&] {
-            field = &find_field(layout, key.text());
+            field = &field_of_key(layout, key.text());
             if (seen[field - layout.fields.data()]) throw Error("the field is given twice");
             seen[field - layout.fields.data()] = true;
             if (field->oneof < 0 || is_absent(*field, value)) return;
@@ -117,7 +110,7 @@ class MessageReader {
     if (members == 0) return;
     if (!url) throw Error("an Any needs a \"@type\"");
     Message inner(layout_of_url(schema_, url->text()));
-    if (!is_well_known(inner.layout()) && inner.layout().name != kAnyType) {
+    if (!has_special_form(inner.layout())) {
       read_message(inner, object, true);
     } else if (payload && members == 2) {
       read_message(inner, *payload);

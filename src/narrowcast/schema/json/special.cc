@@ -143,6 +143,24 @@ std::optional<std::string> from_base64(std::string_view text) {
   return bytes;
 }
 
+const Field& field_of_key(const Layout& layout, std::string_view key) {
+  const Field* field = layout.find_json(key);
+  return field != nullptr ? *field : layout.field(key);
+}
+
+std::string_view key_of_field(const Layout& layout, const Field& field) {
+  // Proto2 lets fields share a JSON name.
+  if (layout.find_json(field.json_name) == &field) return field.json_name;
+  const Field& other = field_of_key(layout, field.name);
+  if (&other == &field) return field.name;
+  throw Error(
+      fmt::format("JSON would give its value to {}; give one of the two a json_name", other.name));
+}
+
+bool has_special_form(const Layout& layout) {
+  return is_well_known(layout) || layout.name == kAnyType;
+}
+
 const Layout& layout_of_url(const Schema& schema, std::string_view type_url) {
   const size_t slash = type_url.rfind('/');
   const Layout* layout =

@@ -119,28 +119,31 @@ class Printer {
     put(to_decimal(value, format));
   }
 
+  // Nested lists, with each leaf on a line of its own.
+  template <class PutLeaf>
+  void lists(std::span<const uint64_t> extents, const PutLeaf& put_leaf) {
+    if (extents.empty()) return put_leaf();
+    open("[");
+    for (uint64_t i = 0; i < extents[0]; ++i) {
+      item();
+      lists(extents.subspan(1), put_leaf);
+    }
+    close("]");
+  }
+
   void array(const PackedView& values) {
-    check_empty_rows(values.shape());
+    const Shape& shape = values.shape();
+    check_empty_rows(shape);
     values.validate();
     CodeCursor cursor(values);
-    lists(cursor, values.shape().extents());
+    const auto put_next = [&](uint64_t) { number(cursor.format(), cursor.next()); };
+    if (shape.rank() == 0) return put_next(0);
+    lists(shape.extents().first(shape.rank() - 1), [&] { row(shape.row_length(), put_next); });
   }
 
  private:
   void new_line() {
     if (style_ == JsonStyle::kIndented) text_.append("\n").append(2 * level_, ' ');
-  }
-
-  void lists(CodeCursor& cursor, std::span<const uint64_t> extents) {
-    const auto put_next = [&](uint64_t) { number(cursor.format(), cursor.next()); };
-    if (extents.empty()) return put_next(0);
-    if (extents.size() == 1) return row(extents[0], put_next);
-    open("[");
-    for (uint64_t i = 0; i < extents[0]; ++i) {
-      item();
-      lists(cursor, extents.subspan(1));
-    }
-    close("]");
   }
 
   JsonStyle style_;
@@ -165,9 +168,7 @@ class MessageWriter {
   void write(const Message& message) {
     if (is_well_known(message.layout())) return out_.put(well_known_to_json(schema_, message));
     // An Any's bytes are decoded afresh, so the decoder's own limit does not add up.
-    if (++depth_ > kMaxNesting + 1) {
-      throw Error(fmt::format("messages nest at most {} deep", kMaxNesting));
-    }
+    if (++depth_ > kMaxNesting + 1) throw_too_deep();
     out_.open("{");
     message.layout().name == kAnyType ? write_any(message) : write_fields(message);
     out_.close("}");
@@ -179,11 +180,12 @@ class MessageWriter {
     met_unknown_fields_ = met_unknown_fields_ || !message.unknown_fields.empty();
     for (const Field& field : message.layout().fields) {
       if (!message.has(field)) continue;
-      out_.key(json_string(field.json_name));
+      std::optional<uint64_t> element;
       try {
-        write_field(message, field);
+        out_.key(json_string(key_of_field(message.layout(), field)));
+        write_field(message, field, element);
       } catch (Error& error) {
-        error.in_field(field.name);
+        name_element(error, field, element);
         throw;
       }
     }
@@ -196,20 +198,20 @@ class MessageWriter {
     const Message inner = decode(layout_of_url(schema_, url), bytes_of(bytes));
     out_.key("\"@type\"");
     out_.put(json_string(url));
-    if (!is_well_known(inner.layout()) && inner.layout().name != kAnyType)
-      return write_fields(inner);
+    if (!has_special_form(inner.layout())) return write_fields(inner);
     out_.key("\"value\"");
     write(inner);
   }
 
-  void write_field(const Message& message, const Field& field) {
+  // Keeps in `element` the index of the string or message that it is at.
+  void write_field(const Message& message, const Field& field, std::optional<uint64_t>& element) {
     if (field.is_array()) return out_.array(message.array(field));
     if (field.is_records()) {
       const RecordArray records = message.records(field);
       const Shape shape = records.shape();
       check_empty_rows(shape);
       uint64_t next = 0;
-      return write_records(records, shape.extents(), next);
+      return out_.lists(shape.extents(), [&] { write(record_at(records, next++)); });
     }
     if (field.is_map()) return write_map(message, field);
     if (!field.is_repeated()) return write_one(message, field);
@@ -221,24 +223,11 @@ class MessageWriter {
         write_number(field, code);
       });
     }
-    out_.open("[");
-    for (size_t i = 0, size = message.size(field); i < size; ++i) {
-      out_.item();
+    out_.lists(Shape(message.size(field)).extents(), [&] {
+      const uint64_t i = element.emplace(element ? *element + 1 : 0);
       field.is_text() ? out_.put(quoted_text(field, message.texts(field)[i]))
                       : write(message.messages(field)[i]);
-    }
-    out_.close("]");
-  }
-
-  void write_records(const RecordArray& records, std::span<const uint64_t> extents,
-                     uint64_t& next) {
-    if (extents.empty()) return write(record_at(records, next++));
-    out_.open("[");
-    for (uint64_t i = 0; i < extents[0]; ++i) {
-      out_.item();
-      write_records(records, extents.subspan(1), next);
-    }
-    out_.close("]");
+    });
   }
 
   void write_one(const Message& message, const Field& field) {
