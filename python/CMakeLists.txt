@@ -54,6 +54,8 @@ target_link_libraries(narrowcast_module PRIVATE
   Python::NumPy
   fmt::fmt
 )
+# Debian's python3-numpy puts its own, older headers among Python's.
+target_include_directories(narrowcast_module SYSTEM BEFORE PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 if(NARROWCAST_HAS_MPI)
   add_dependencies(narrowcast_module narrowcast_mpi)  # loaded when first asked for
 endif()
