@@ -8,6 +8,7 @@ read and written, after the interface's fixed cost. Times are CPU times, on one 
 """
 
 import argparse
+import math
 import os
 import re
 import resource
@@ -16,7 +17,7 @@ import sys
 import tempfile
 import time
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -178,15 +179,19 @@ def cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def least_time(work: Work, count: int) -> float:
-    calls = 200 if count <= ROW else 1
-    times: list[float] = []
-    while len(times) < 2 or (len(times) < 8 and sum(times) < 0.004):
+def in_turns(works: Sequence[Work | None], calls: int = 1, turns: int = 5) -> list[float]:
+    """The median time of each. They take turns, as a shared machine's speed drifts."""
+
+    def time_of(work: Work | None) -> float:
+        if work is None:
+            return math.nan
         start = cpu_seconds()
         for _ in range(calls):
             work()
-        times.append(cpu_seconds() - start)
-    return min(times) / calls
+        return (cpu_seconds() - start) / calls
+
+    times = [[time_of(work) for work in works] for _ in range(1 + turns)]
+    return [float(median) for median in np.median(times[1:], axis=0)]
 
 
 class Interface:
@@ -196,22 +201,28 @@ class Interface:
         self.fixed: dict[str, float] = {}
         self.tuned: dict[tuple[str, int], float] = {}
 
-    def add(self, case: Case, job: str, seconds: float, size: int, peer: float | None) -> None:
-        """The first case of a job is the smallest, and the first of each count the tuned one."""
-        fixed = self.fixed.setdefault(job, seconds)
+    def add(self, case: Case, job: str, size: int, ours: float, peer: float, fixed: float) -> None:
+        """The first case of each count is the tuned one."""
+        self.fixed[job] = min(fixed, self.fixed.get(job, fixed))
         if case.count >= Ranking.LEAST_JUDGED:
-            seconds -= fixed
-            tuned = self.tuned.setdefault((job, case.count), seconds / size)
-            self.against_neighbour.add(str(case), case.count, job, seconds, tuned * size)
-        if peer is not None:
-            self.against_numpy.add(str(case), case.count, job, seconds, peer)
+            ours -= fixed
+            tuned = self.tuned.setdefault((job, case.count), ours / size)
+            self.against_neighbour.add(str(case), case.count, job, ours, tuned * size)
+        if not math.isnan(peer):
+            self.against_numpy.add(str(case), case.count, job, ours, peer)
+
+
+def calls_for(count: int) -> int:
+    """Enough for the clock, and for most calls to find their arrays in the cache."""
+    return 200 if count <= ROW else 3 if count <= ROW * ROW else 1
 
 
 def through_python(case: Case, results: Interface) -> None:
     values = case.values()
     options = {**case.type.options, "encoding": case.encoding, "threads": 1}
     packed = nc.pack(values, case.type.name, **options)
-    out = np.empty(packed.nbytes, np.uint8)
+    room = nc.packed_size(case.type.name, values.shape, encoding=case.encoding)
+    out = np.empty(max(room, packed.nbytes), np.uint8)
     back = np.empty_like(values) if case.order != "strided" else values.base.copy()[:, ::2]  # type: ignore[union-attr]
     overflow: Any = "saturate" if packed.scales is not None else None
     works: list[Work] = [
@@ -224,9 +235,10 @@ def through_python(case: Case, results: Interface) -> None:
     peers = in_numpy(case, values)
     for index, job in enumerate(("pack", "unpack")):
         is_same_job = job == "pack" or case.order == "contiguous"
-        peer = least_time(peers[index], case.count) if peers and is_same_job else None
-        seconds = least_time(works[index], case.count)
-        results.add(case, job, seconds, values.nbytes + packed.nbytes, peer)
+        peer = peers[index] if peers and is_same_job else None
+        ours, theirs = in_turns([works[index], peer], calls_for(case.count))
+        fixed = results.fixed.get(job, ours)  # that of the first case, which is the smallest
+        results.add(case, job, values.nbytes + packed.nbytes, ours, theirs, fixed)
 
 
 def convert_in_numpy(source: str, dtype: Any, target: str) -> Work:
@@ -255,7 +267,7 @@ def through_files(case: Case, results: Interface) -> None:
 
     saves = [removing("x.ncast", save), removing("x.npy", save_in_numpy)]
     for job, works in ("save", saves), ("load", [load, load_in_numpy]):
-        ours, peer = (least_time(work, max(case.count, ROW + 1)) for work in works)
+        ours, peer = in_turns(works)
         results.against_numpy.add(str(case), case.count, job, ours, peer)
     case.check(values, load())
 
@@ -276,17 +288,22 @@ def through_ncast(program: str, case: Case, results: Interface) -> None:
     if case.type.numpy and case.encoding == "dense" and "bfloat16" not in str(case):
         peers[0] = removing("x.npy", convert_in_numpy("in.npy", case.type.numpy, "x.npy"))
         peers[1] = removing("y.npy", convert_in_numpy("x.npy", case.dtype, "y.npy"))
-    for words, output, peer in zip((pack, unpack), ("x.ncast", "out.raw"), peers, strict=True):
 
-        def run(line: tuple[str, ...] = (program, *words, "--threads=1", "-o", output)) -> None:
-            subprocess.run(line, stdout=subprocess.DEVNULL, check=True)
+    def running(words: list[str], output: str) -> Work:
+        line = [program, *words, "--threads=1", "-o", output]
+        return removing(output, lambda: subprocess.run(line, stdout=subprocess.DEVNULL, check=True))
 
-        count = max(case.count, ROW + 1)
-        seconds = min(
-            least_time(removing(output, run), count) for _ in range(1 + 4 * (not results.tuned))
-        )
+    # The program's start varies by as much as the smaller jobs take, so it is timed beside each.
+    np.save("few.npy", np.arange(10, dtype=np.int32))
+    starts = [
+        running(["pack", "few.npy", "--type", "ap_int<12>"], "few.ncast"),
+        running(["unpack", "few.ncast"], "few.raw"),
+    ]
+    works = [running(pack, "x.ncast"), running(unpack, "out.raw")]
+    for job, *turns in zip(("pack", "unpack"), works, peers, starts, strict=True):
+        ours, theirs, fixed = in_turns(turns)
         size = values.nbytes + os.path.getsize("x.ncast")
-        results.add(case, words[0], seconds, size, least_time(peer, count) if peer else None)
+        results.add(case, job, size, ours, theirs, fixed)
     case.check(values, np.fromfile("out.raw", values.dtype).reshape(values.shape))
 
 
