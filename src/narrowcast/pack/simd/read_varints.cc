@@ -12,7 +12,7 @@ HWY_BEFORE_NAMESPACE();
 namespace narrowcast::simd::HWY_NAMESPACE {
 namespace {
 
-constexpr size_t kChunkBytes = 1024;
+constexpr size_t kChunkBytes = 2048;
 
 // Positions are kept modulo 256: enough for the distance between neighbours.
 using Position = uint8_t;
@@ -27,10 +27,16 @@ HWY_INLINE uint64_t top_bits(const std::byte* in) {
 }
 #endif
 
-// Writes `first` plus the number of each set bit, and returns the end. May write 64 positions.
+// Writes `first`, a multiple of 64, plus the number of each set bit, and returns the end. May write
+// 64 positions.
 HWY_INLINE Position* list_bits(uint64_t bits, Position first, Position* out) {
 #if NARROWCAST_VBMI2
-  const ByteVector all = byte_numbers() + splat<uint8_t>(first);
+  alignas(kLine) static constexpr auto kPositions = [] {
+    std::array<Position, 256> positions{};
+    for (size_t i = 0; i < positions.size(); ++i) positions[i] = static_cast<Position>(i);
+    return positions;
+  }();
+  const ByteVector all = load<uint8_t>(&kPositions[first]);
   store(ByteVector{_mm512_maskz_compress_epi8(bits, all.raw)}, out);
   return out + __builtin_popcountll(bits);
 #else
@@ -68,15 +74,22 @@ HWY_INLINE hn::Vec<D> load_reaches(D d, const std::byte* in, const Position* end
   }
 }
 
-// Decodes a vector of varints from `in` on, or returns false if one is longer than a lane. ends[0]
-// is the position before `in`.
+#if NARROWCAST_VBMI2
+// Half a vector has them all, and seldom straddles two cache lines.
+HWY_INLINE ByteVector load_positions(const Position* ends) {
+  return {_mm512_castsi256_si512(_mm256_loadu_si256(reinterpret_cast<const __m256i*>(ends)))};
+}
+#endif
+
+// Decodes a vector of varints from `in` on, and marks those that are longer than a lane. ends[0] is
+// the position before `in`.
 template <class Lane>
-HWY_INLINE bool decode_lanes(const std::byte* in, const Position* ends, Bits<Lane>& numbers) {
+HWY_INLINE Mask<Lane> decode_lanes(const std::byte* in, const Position* ends, Bits<Lane>& numbers) {
   static constexpr ByteTable kOwn = make_table([](size_t byte) { return byte / sizeof(Lane); });
   static constexpr ByteTable kFirstInReach =
       make_table([](size_t byte) { return byte / kReach * kReach / sizeof(Lane); });
 #if NARROWCAST_VBMI2
-  const ByteVector positions = load<uint8_t>(ends);
+  const ByteVector positions = load_positions(ends);
   const auto look_up = [](ByteVector table, ByteVector indices)
                            NARROWCAST_INLINE_LAMBDA { return BytePermute(indices)(table); };
 #else
@@ -94,15 +107,16 @@ HWY_INLINE bool decode_lanes(const std::byte* in, const Position* ends, Bits<Lan
   const Bits<Lane> low_bits = splat<Lane>(repeated<uint8_t>(0x7f));
   const Bits<Lane> past_end = (bytes | low_bits) + splat<Lane>(1);
   numbers = FieldJoiner(7)(hn::AndNot(past_end, bytes & low_bits));
-  return hn::AllFalse(Tag<Lane>(), hn::Eq(past_end, splat<Lane>(0)));
+  return hn::Eq(past_end, splat<Lane>(0));
 }
 
 #if NARROWCAST_VBMI2
-// The same for varints of any length, which take up to 80 bytes. Returns false if one has over 10.
-HWY_INLINE bool decode_longest(const std::byte* in, const Position* ends, Bits<uint64_t>& numbers) {
+// The same for varints of any length, which take up to 80 bytes. Marks those of over 10.
+HWY_INLINE Mask<uint64_t> decode_longest(const std::byte* in, const Position* ends,
+                                         Bits<uint64_t>& numbers) {
   using V = Bits<uint64_t>;
   static constexpr ByteTable kOwn = make_table([](size_t byte) { return byte / 8; });
-  const ByteVector indices = BytePermute(kOwn)(load<uint8_t>(ends)) - splat<uint8_t>(ends[0]) +
+  const ByteVector indices = BytePermute(kOwn)(load_positions(ends)) - splat<uint8_t>(ends[0]) +
                              as<uint8_t>(splat<uint64_t>(0x0706050403020100));
   // Eight varints end within the input, so kSlack covers these 80 bytes, and no more.
   const __m512i more =
@@ -120,13 +134,21 @@ HWY_INLINE bool decode_longest(const std::byte* in, const Position* ends, Bits<u
   numbers = FieldJoiner(7)(hn::AndNot(past_end, bytes & low_bits)) |
             hn::ShiftLeft<56>(last_two & (hn::ShiftRight<1>(last_two) | splat<uint64_t>(0x7f)));
   const V both_go_on = splat<uint64_t>(0x8080);
-  return !any(equal(last_two & both_go_on, both_go_on));
+  return equal(last_two & both_go_on, both_go_on);
 }
 #endif
 
 #endif
 
-// Takes each group of varints through the narrowest lanes that hold them.
+// Varints that are listed, and the room for their numbers.
+struct Listed {
+  const std::byte* in;
+  const Position* ends;
+  size_t count;
+  std::byte* out;
+};
+
+// Takes varints through the narrowest lanes that hold them.
 template <class Word, bool kZigzag>
 class GroupReader {
  public:
@@ -136,67 +158,37 @@ class GroupReader {
 
   // Reads 64 varints of one byte.
   HWY_INLINE void read_bytes(const std::byte* in, std::byte* out) {
+    Bits<uint32_t> seen = short_seen_;
+#pragma GCC unroll 4
     for (size_t i = 0; i < 64; i += kGroup) {
 #if NARROWCAST_VECTORS
       const hn::Rebind<uint8_t, Tag<uint32_t>> bytes;
-      put_short(hn::PromoteTo(Tag<uint32_t>(),
-                              hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(in + i))),
-                out + i * sizeof(Word));
+      const Bits<uint32_t> numbers = hn::PromoteTo(
+          Tag<uint32_t>(), hn::LoadU(bytes, reinterpret_cast<const uint8_t*>(in + i)));
 #else
-      put_short(static_cast<uint32_t>(in[i]), out + i * sizeof(Word));
+      const auto numbers = static_cast<uint32_t>(in[i]);
 #endif
+      put_short(numbers, out + i * sizeof(Word));
+      seen = seen | numbers;
     }
+    short_seen_ = seen;
   }
 
-  // Reads two groups of varints of up to two bytes, or returns false.
-  HWY_INLINE bool read_pairs([[maybe_unused]] const std::byte* in,
-                             [[maybe_unused]] const Position* ends,
-                             [[maybe_unused]] std::byte* out) {
-#if NARROWCAST_VECTORS && HWY_TARGET != HWY_AVX3  // whose shuffles reach too few positions
-    Bits<uint16_t> numbers;
-    if (!decode_lanes<uint16_t>(in, ends, numbers)) return false;
-    const hn::Half<Tag<uint16_t>> half;
-    put_short(hn::PromoteTo(Tag<uint32_t>(), hn::LowerHalf(half, numbers)), out);
-    put_short(hn::PromoteTo(Tag<uint32_t>(), hn::UpperHalf(half, numbers)),
-              out + kGroup * sizeof(Word));
-    return true;
-#else
-    return false;
-#endif
-  }
-
-  HWY_INLINE void read_group(const std::byte* in, const Position* ends, std::byte* out) {
+  // Leaves less than a group.
+  HWY_INLINE void read_groups(Listed& listed, [[maybe_unused]] bool may_be_pairs) {
 #if NARROWCAST_VECTORS
-    Bits<uint32_t> numbers;
-    if (HWY_LIKELY(decode_lanes<uint32_t>(in, ends, numbers))) return put_short(numbers, out);
-    Bits<uint64_t> first, second;
-    const Position* const middle = ends + kGroup / 2;
-    const std::byte* const later = in + distance(*ends, *middle);
-    bool is_decoded =
-        decode_lanes<uint64_t>(in, ends, first) && decode_lanes<uint64_t>(later, middle, second);
-#if NARROWCAST_VBMI2
-    is_decoded =
-        is_decoded || (decode_longest(in, ends, first) && decode_longest(later, middle, second));
+    // AVX3's shuffles reach too few positions for those.
+    if (may_be_pairs && HWY_TARGET != HWY_AVX3) read_run<2>(listed, listed.count);
+    read_from<4>(listed, listed.count);
+#else
+    read_serially(listed, listed.count);
 #endif
-    if (is_decoded) {
-      long_seen_ = long_seen_ | first | second;
-      if constexpr (sizeof(Word) == 4) {
-        put(hn::ConcatEven(Tag<Word>(), as<Word>(second), as<Word>(first)), out);
-      } else {
-        put(first, out);
-        put(second, out + kVectorBytes);
-      }
-      return;
-    }
-#endif
-    read_serially(in, ends, kGroup, out);
   }
 
   // Without branches, since at these lengths they are hard to predict.
-  HWY_INLINE void read_serially(const std::byte* in, const Position* ends, size_t count,
-                                std::byte* out) {
-    for (size_t i = 0; i < count; ++i) {
-      const std::byte* const start = in + distance(ends[0], ends[i]);
+  HWY_INLINE void read_serially(Listed& listed, size_t count) {
+    auto [start, ends, most, out] = listed;
+    for (size_t i = 0; i < count; start += distance(ends[i], ends[i + 1]), ++i) {
       uint64_t bytes = 0;
       uint16_t rest = 0;
       std::memcpy(&bytes, start, sizeof bytes);
@@ -215,6 +207,7 @@ class GroupReader {
       if (kZigzag) word = static_cast<Word>(unzigzag(word));
       std::memcpy(out + i * sizeof word, &word, sizeof word);
     }
+    listed = {start, ends + count, most - count, out + count * sizeof(Word)};
   }
 
   HWY_INLINE bool saw_too_long() const { return too_long_ != 0; }
@@ -223,8 +216,87 @@ class GroupReader {
   }
 
  private:
-  HWY_INLINE void put_short(Bits<uint32_t> numbers, std::byte* out) {
-    short_seen_ = short_seen_ | numbers;
+#if NARROWCAST_VECTORS
+  // The whole groups among `count` varints, in lanes of kBytes or more.
+  template <size_t kBytes>
+  HWY_INLINE void read_from(Listed& listed, size_t count) {
+    if constexpr (kBytes > (NARROWCAST_VBMI2 ? 16 : 8)) {
+      read_serially(listed, count / kGroup * kGroup);
+    } else {
+      while (count >= kGroup) {
+        const size_t done = read_run<kBytes>(listed, count);
+        count -= done;
+        if (count < kGroup) return;
+        // Where these lanes fail often, trying them costs more than it saves.
+        const size_t wider = done >= 4 * kGroup ? kGroup : count / kGroup * kGroup;
+        read_from<2 * kBytes>(listed, wider);
+        count -= wider;
+      }
+    }
+  }
+
+  // Reads until a varint has over kBytes, and returns how many it read. Each such loop is a
+  // function of its own, so that its constants stay in registers.
+  template <size_t kBytes>
+  HWY_NOINLINE size_t read_run(Listed& listed, size_t count) {
+    constexpr size_t kTurn = kBytes == 2 ? 2 * kGroup : kGroup;
+    using Lane = std::conditional_t<kBytes <= 4, uint32_t, uint64_t>;
+    Bits<Lane> seen = splat<Lane>(0);
+    const std::byte* in = listed.in;
+    const Position* ends = listed.ends;
+    std::byte* out = listed.out;
+    const Position* const last = ends + count / kTurn * kTurn;
+    for (; ends != last;
+         in += distance(ends[0], ends[kTurn]), ends += kTurn, out += kTurn * sizeof(Word)) {
+      if constexpr (kBytes == 2) {
+        Bits<uint16_t> numbers;
+        if (!hn::AllFalse(Tag<uint16_t>(), decode_lanes<uint16_t>(in, ends, numbers))) break;
+        const hn::Half<Tag<uint16_t>> half;
+        const Bits<Lane> first = hn::PromoteTo(Tag<Lane>(), hn::LowerHalf(half, numbers));
+        const Bits<Lane> second = hn::PromoteTo(Tag<Lane>(), hn::UpperHalf(half, numbers));
+        seen = seen | first | second;
+        put_short(first, out);
+        put_short(second, out + kGroup * sizeof(Word));
+      } else if constexpr (kBytes == 4) {
+        Bits<Lane> numbers;
+        if (any(decode_lanes<Lane>(in, ends, numbers))) break;
+        seen = seen | numbers;
+        put_short(numbers, out);
+      } else {
+        const auto decode = [&](size_t at, Bits<Lane>& numbers) NARROWCAST_INLINE_LAMBDA {
+          const std::byte* const start = in + distance(ends[0], ends[at]);
+#if NARROWCAST_VBMI2
+          if constexpr (kBytes > 8) return decode_longest(start, ends + at, numbers);
+#endif
+          return decode_lanes<Lane>(start, ends + at, numbers);
+        };
+        Bits<Lane> first, second;
+        if (any(hn::Or(decode(0, first), decode(kGroup / 2, second)))) break;
+        seen = seen | first | second;
+        put_long(first, second, out);
+      }
+    }
+    if constexpr (kBytes <= 4) {
+      short_seen_ = short_seen_ | seen;
+    } else {
+      long_seen_ = long_seen_ | seen;
+    }
+    const size_t done = ends - listed.ends;
+    listed = {in, ends, listed.count - done, out};
+    return done;
+  }
+
+  HWY_INLINE static void put_long(Bits<uint64_t> first, Bits<uint64_t> second, std::byte* out) {
+    if constexpr (sizeof(Word) == 4) {
+      put(hn::ConcatEven(Tag<Word>(), as<Word>(second), as<Word>(first)), out);
+    } else {
+      put(first, out);
+      put(second, out + kVectorBytes);
+    }
+  }
+#endif
+
+  HWY_INLINE static void put_short(Bits<uint32_t> numbers, std::byte* out) {
     if constexpr (sizeof(Word) == 4 || !NARROWCAST_VECTORS) {
       put(numbers, out);
     } else {
@@ -270,29 +342,21 @@ VarintsRead read_words(const std::byte* const begin, size_t size, size_t most, s
     for (size_t at = 0; at < std::min(rest, kChunkBytes) && listed < enough; at += 64) {
       prefetch_input<64>(in + at, size >= kFarBytes);
       uint64_t bits = ~top_bits(in + at);
+      asm("" : "+r"(bits));  // or the compiler works on it in the busier mask registers
       over_two_bytes |= ~bits & ~bits >> 1;
       if (HWY_UNLIKELY(rest - at < 64)) bits &= low_mask(static_cast<int>(rest - at));
       listed = list_bits(bits, static_cast<Position>(at), listed);
     }
 
     const size_t count = std::min<const Position*>(listed, enough) - (ends + 1);
-    size_t i = 0;
-    for (; over_two_bytes == 0 && i + 2 * Reader::kGroup <= count &&
-           reader.read_pairs(in, ends + i, out + (done + i) * sizeof(Word));
-         i += 2 * Reader::kGroup) {
-      in += distance(ends[i], ends[i + 2 * Reader::kGroup]);
-    }
-    for (; i + Reader::kGroup <= count; i += Reader::kGroup) {
-      reader.read_group(in, ends + i, out + (done + i) * sizeof(Word));
-      in += distance(ends[i], ends[i + Reader::kGroup]);
-    }
-    done += i;
+    Listed unread = {in, ends, count, out + done * sizeof(Word)};
+    reader.read_groups(unread, over_two_bytes == 0);
     // A part of a group waits for the next chunk, unless it is the last.
-    if (i != 0 && count != most - (done - i) && rest > kChunkBytes) continue;
-    reader.read_serially(in, ends + i, count - i, out + done * sizeof(Word));
-    in += distance(ends[i], ends[count]);
-    done += count - i;
-    break;
+    const bool is_last = unread.count == count || count == most - done || rest <= kChunkBytes;
+    if (is_last) reader.read_serially(unread, unread.count);
+    in = unread.in;
+    done += count - unread.count;
+    if (is_last) break;
   }
   return {static_cast<size_t>(in - begin), done, reader.seen(), reader.saw_too_long()};
 }
