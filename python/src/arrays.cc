@@ -151,6 +151,24 @@ Opened open(nb::handle source, bool writable) {
   return {array, sized_type(descriptor->kind, PyArray_ITEMSIZE(as_array(array)))};
 }
 
+// Between arrays of one shape and kind of item, of which one is new.
+void copy_items(nb::handle source, nb::handle target) {
+  PyArrayObject* const from = as_array(source);
+  PyArrayObject* const to = as_array(target);
+  const auto size = static_cast<int>(PyArray_ITEMSIZE(from));
+  if (!PyArray_ISNOTSWAPPED(from) || !PyArray_ISNOTSWAPPED(to) || size > 8) {
+    if (PyArray_CopyInto(to, from) < 0) throw nb::python_error();
+    return;
+  }
+  const bool gathers = PyArray_IS_C_CONTIGUOUS(to);
+  const Strides strides(integer_dtype(8 * size, false), shape_of(source),
+                        PyArray_STRIDES(gathers ? from : to));
+  const uint64_t count = strides.shape().count();
+  const ReleaseGil release(count);
+  if (gathers) return strides.gather(PyArray_DATA(from), 0, count, contents_of(target).data());
+  strides.scatter(contents_of(source).data(), 0, count, PyArray_DATA(to));
+}
+
 [[noreturn]] void refuse_dtype(nb::handle array) {
   const char* advice = PyDataType_HASFIELDS(PyArray_DESCR(as_array(array)))
                            ? "records need a schema, or pack_records"
@@ -182,9 +200,11 @@ InputArray::InputArray(nb::handle source) {
   if (!opened.type || (opened.type->item.narrow && opened.type->narrow->width < 8)) {
     opened = widen_in_numpy(opened.array);
   }
-  holder_ = opened.is_plain() ? opened.array
-                              : owned(PyArray_FromArray(as_array(opened.array), opened.native(),
-                                                        NPY_ARRAY_C_CONTIGUOUS));
+  holder_ = opened.array;
+  if (!opened.is_plain()) {
+    holder_ = new_array(opened.native(), shape_of(opened.array));
+    copy_items(opened.array, holder_);
+  }
   type_ = opened.type->item;
   const Shape shape = opened.type->values_shape(shape_of(holder_));
   if (type_.narrow) {
@@ -247,9 +267,7 @@ Shape OutputArray::shape() const {
 }
 
 nb::object OutputArray::finish() {
-  if (staging_.is_valid() && PyArray_CopyInto(as_array(view_), as_array(staging_)) < 0) {
-    throw nb::python_error();
-  }
+  if (staging_.is_valid()) copy_items(staging_, view_);
   return result_;
 }
 

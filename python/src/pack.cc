@@ -42,9 +42,18 @@ Memory take(const std::optional<Memory>& out, size_t size, const ArrayRef& value
 Packed pack_plain(const InputArray& input, const Format& format, const PackOptions& options,
                   const std::optional<Memory>& out, std::optional<std::string>& warning) {
   const Packer packer(input.ref(), format, options);
-  const PackedSizes sizes = packer.sizes();
-  Memory memory = take(out, sizes.total(), input.ref());
-  const PackedArray array(packer.pack(sizes.within(memory.bytes)), std::move(memory.owner));
+  const Bytes source(input.ref().bytes_at(0), input.ref().bytes_at(packer.count()));
+  Memory memory = out.value_or(Memory());
+  // With room to spare and no scales to follow them, varints need no measuring.
+  const bool has_room = out && !format.is_scaled() &&
+                        out->bytes.size() >= packer.max_sizes().payload &&
+                        !share_memory(source, out->bytes);
+  const PackedView packed =
+      has_room ? packer.pack({out->bytes}) : packer.pack_exactly([&](size_t size) {
+        memory = take(out, size, input.ref());
+        return memory.bytes;
+      });
+  const PackedArray array(packed, std::move(memory.owner));
   warning = flushed_warning(input.ref(), array, options.threads);
   return Packed(array, item_after(input.type(), array.format()));
 }

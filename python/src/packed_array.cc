@@ -37,13 +37,7 @@ Bytes bytes_in(const MutableArrayRef& values) {
 bool unpacks_as_truths(const PackedView& packed, const MutableArrayRef& out,
                        const UnpackOptions& options) try {
   packed.unpack(out, options);
-  const Bytes truths = bytes_in(out);
-  uint64_t all = 0;
-  size_t at = 0;
-  for (; at + sizeof all <= truths.size(); at += sizeof all)
-    all |= detail::load<uint64_t>(&truths[at]);
-  for (const std::byte truth : truths.subspan(at)) all |= static_cast<uint64_t>(truth);
-  return (all & 0xfefefefefefefefe) == 0;
+  return io::first_odd_truth(bytes_in(out)) == out.count;
 } catch (const Error&) {
   return false;
 }

@@ -15,8 +15,8 @@ set_source_files_properties(${kernels}/gemm/tile_code.cc PROPERTIES COMPILE_OPTI
 
 add_executable(power_test
   ../kernels/gemm_test.cc ../kernels/tile_test.cc ../kernels/support.cc ../pack/codec_test.cc
-  ../support/backend.cc ../support/golden.cc ../support/samples.cc)
-set_source_files_properties(../pack/codec_test.cc PROPERTIES
+  ../pack/shortcut_test.cc ../support/backend.cc ../support/golden.cc ../support/samples.cc)
+set_source_files_properties(../pack/codec_test.cc ../pack/shortcut_test.cc PROPERTIES
   COMPILE_DEFINITIONS NARROWCAST_TEST_EMULATED)
 target_link_libraries(power_test PRIVATE narrowcast::kernels googletest)
 

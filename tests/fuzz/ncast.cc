@@ -25,6 +25,13 @@ void read_array(const FileArray& array) {
     }
     return values;
   });
+  const auto read = attempt([&] {
+    const DType dtype = natural_dtype(array.unverified().format());
+    std::string values(count * size_of(dtype), '\0');
+    array.unpack({values.data(), dtype, count}, {Overflow::kNative, 1});
+    return values;
+  });
+  require(read == whole, "reading an array gives what mapping it does");
   if (!whole) return;
   require(whole == ranges, "an array is its ranges");
   require(part && whole->find(*part) != std::string::npos, "an array has its slice");

@@ -1,85 +1,10 @@
 // Every back end gives the bits of the scalar reference, which tests/number holds to MPFR.
-#include <cmath>
-#include <utility>
-
-#include "narrowcast/number/text.h"
+#include "journey.h"
 #include "narrowcast/pack/simd_target.h"
-#include "support/each_backend.h"
 #include "support/golden.h"
 
 namespace narrowcast::test {
 namespace {
-
-// Fewer random trials under an emulator.
-#ifdef NARROWCAST_TEST_EMULATED
-constexpr int kThinning = 40;
-#else
-constexpr int kThinning = 1;
-#endif
-
-// Codes of one format, sorted into those that another can take and those that it cannot.
-struct Journey {
-  Journey(const Format& from, const std::vector<uint64_t>& codes, const Format& to,
-          Overflow overflow) {
-    for (const uint64_t code : codes) {
-      const Encoded encoded = encode(to, decode(from, code), overflow);
-      if (encoded.fault == Fault::kNone) {
-        before.push_back(code);
-        after.push_back(encoded.code);
-        const Exact value = decode(from, code);
-        const Encoded strict = encode(to, value, Overflow::kError);
-        if (value.kind != Exact::Kind::kFinite || strict.fault != Fault::kNone) continue;
-        ordinary.push_back(before.size() - 1);
-        const int finest =
-            std::max(from.fraction_bits * from.is_linear(), to.fraction_bits * to.is_linear());
-        if (value.magnitude == 0 || value.log2() + finest < 30) small.push_back(before.size() - 1);
-      } else if (error.empty()) {
-        refused = code;
-        error = conversion_error(encoded.fault, to, decode(from, code)).what();
-      }
-    }
-  }
-
-  // The good codes, with the refused one at `index` and again at the end.
-  std::vector<uint64_t> spoiled(size_t index) const {
-    std::vector<uint64_t> codes = before;
-    codes.insert(codes.begin() + static_cast<ptrdiff_t>(index), refused);
-    codes.push_back(refused);
-    return codes;
-  }
-
-  std::vector<uint64_t> before, after;
-  // Which of those are finite and in range, and which of these have steps that 32 bits can count.
-  std::vector<size_t> ordinary, small;
-  uint64_t refused = 0;
-  std::string error;
-};
-
-std::vector<std::byte> payload_of(const std::vector<uint64_t>& codes, const Format& format,
-                                  Encoding encoding) {
-  return encoding == Encoding::kDense ? dense_payload(codes, format.width)
-                                      : varint_payload(codes, format);
-}
-
-void expect_packs(DType dtype, const std::vector<uint64_t>& values, const Format& format,
-                  const PackOptions& options, const std::vector<uint64_t>& codes) {
-  const std::vector<std::byte> source = dense_payload(values, format_of(dtype).width);
-  const std::vector<std::byte> expected = payload_of(codes, format, options.encoding);
-  on_each_backend([&](const Backend& backend) {
-    const PackedArray packed = backend.pack({source.data(), dtype, values.size()}, format, options);
-    ASSERT_TRUE(same_bytes(packed.payload(), expected));
-  });
-}
-
-void expect_unpacks(const PackedView& packed, DType dtype, Overflow overflow,
-                    const std::vector<uint64_t>& values) {
-  const std::vector<std::byte> expected = dense_payload(values, format_of(dtype).width);
-  on_each_backend([&](const Backend& backend) {
-    std::vector<std::byte> found(expected.size(), std::byte{0xa5});
-    backend.unpack(packed, {found.data(), dtype, values.size()}, overflow);
-    ASSERT_TRUE(same_bytes(found, expected));
-  });
-}
 
 // One value that the lanes cannot do sends its neighbours through the reference too, which would
 // hide their faults. So values go in small groups as well as all at once, and so do those that the
@@ -101,27 +26,6 @@ void in_groups(const Journey& journey, const Check& check) {
           {journey.after.begin() + first, journey.after.begin() + first + 4});
   }
 }
-
-struct Trial {
-  explicit Trial(Random& random)
-      : format(random_format(random)),
-        dtype(static_cast<DType>(random() % 3 == 0 ? 10 + random() % 2 : random() % kDTypeCount)),
-        options{static_cast<Encoding>(random() % 3 == 0), static_cast<Overflow>(random() % 3)},
-        count(random() % 16 == 0 ? 3000 : 300) {}
-
-  std::string name() const {
-    return to_string(format) + ", " + std::string(to_string(dtype)) + ", encoding " +
-           std::to_string(static_cast<int>(options.encoding)) + ", overflow " +
-           std::to_string(static_cast<int>(options.overflow));
-  }
-
-  Format format;
-  DType dtype;
-  PackOptions options;
-  size_t count;
-};
-
-using Codes = std::vector<uint64_t>;
 
 TEST(Codec, PacksAnyDtypeIntoAnyType) {
   Random random(10);
@@ -188,96 +92,6 @@ TEST(Codec, DecodesEveryCodeUpTo16BitsAndEncodesItBack) {
     const Journey back(format_of(dtype), out.after, format, Overflow::kError);
     ASSERT_EQ(back.after.size(), codes.size());
     expect_packs(dtype, back.before, format, {}, back.after);
-  }
-}
-
-// These have kernels of their own, which only long arrays reach.
-TEST(Codec, ChecksEveryByteAgainstEverySmallInteger) {
-  Random random(11);
-  for (int kind = 0; kind < 32; ++kind) {
-    const Format format = Format::integer(1 + kind / 4, kind % 2 == 0);
-    const DType dtype = integer_dtype(8, kind % 4 < 2);
-    SCOPED_TRACE(to_string(format) + ", " + std::string(to_string(dtype)));
-    Codes bytes(1500);
-    for (uint64_t& byte : bytes) byte = random() & format.code_mask();
-    const Journey out(format, bytes, format_of(dtype), Overflow::kSaturate);
-    const std::vector<std::byte> payload = dense_payload(bytes, format.width);
-    expect_unpacks({format, bytes.size(), {.payload = payload}}, dtype, Overflow::kSaturate,
-                   out.after);
-    bytes = out.after;
-    Codes codes = Journey(format_of(dtype), bytes, format, Overflow::kError).after;
-    for (uint64_t byte = 0; byte < 256; ++byte) {
-      // Saturating shows whether the one byte that may not fit was noticed.
-      const size_t at = byte * 3;
-      const uint64_t before = std::exchange(bytes[at], byte);
-      const uint64_t code = std::exchange(
-          codes[at], encode(format, decode(format_of(dtype), byte), Overflow::kSaturate).code);
-      expect_packs(dtype, bytes, format, {.overflow = Overflow::kSaturate}, codes);
-      bytes[at] = before;
-      codes[at] = code;
-    }
-  }
-}
-
-TEST(Codec, ChecksEveryByteAgainstEverySmallFixedPointType) {
-  for (int kind = 0; kind < 4 * 8 * 8; kind += kThinning) {
-    const int width = 1 + kind / 4 % 8, fraction_bits = kind / 32;
-    if (fraction_bits >= width) continue;
-    const Format format = Format::fixed(width, width - fraction_bits, kind % 2 == 0);
-    const DType dtype = integer_dtype(8, kind % 4 < 2);
-    SCOPED_TRACE(to_string(format) + ", " + std::string(to_string(dtype)));
-    for (uint64_t byte = 0; byte < 256; ++byte) {
-      const Codes bytes = {0, byte, 0}, codes = {0, byte & format.code_mask(), 0};
-      expect_packs(dtype, bytes, format, {.overflow = Overflow::kSaturate},
-                   Journey(format_of(dtype), bytes, format, Overflow::kSaturate).after);
-      if (byte > format.code_mask()) continue;
-      const std::vector<std::byte> payload = dense_payload(codes, width);
-      expect_unpacks({format, codes.size(), {.payload = payload}}, dtype, Overflow::kSaturate,
-                     Journey(format, codes, format_of(dtype), Overflow::kSaturate).after);
-    }
-  }
-}
-
-TEST(Codec, ChecksEachEdgeBetweenOrdinaryIntegers) {
-  for (int pair = 0; pair < 64; ++pair) {
-    const auto dtype = static_cast<DType>(pair / 8);
-    const Format source = format_of(dtype), format = format_of(static_cast<DType>(pair % 8));
-    SCOPED_TRACE(to_string(source) + " to " + to_string(format));
-    for (const uint64_t edge :
-         {uint64_t{0}, format.max_code(), 0 - format.lowest_code(), source.max_code()}) {
-      for (const uint64_t value : {edge - 1, edge, edge + 1}) {
-        Codes values(70, 1);
-        values[pair] = value & source.code_mask();
-        expect_packs(dtype, values, format, {.overflow = Overflow::kSaturate},
-                     Journey(source, values, format, Overflow::kSaturate).after);
-      }
-    }
-  }
-}
-
-TEST(Codec, GivesANanItsOneCodeInACopyToo) {
-  for (const DType dtype : {DType::kFloat16, DType::kBfloat16, DType::kFloat32, DType::kFloat64}) {
-    const Format format = format_of(dtype);
-    for (const uint64_t code :
-         {format.infinity_code(), format.infinity_code() + 1, format.code_mask()}) {
-      Codes values(70, format.max_code());
-      values[33] = code;
-      expect_packs(dtype, values, format, {},
-                   Journey(format, values, format, Overflow::kError).after);
-    }
-  }
-}
-
-TEST(Codec, VarintsOfWideTypesMayTurnLongLate) {
-  for (const Format& format : {Format::integer(40, true), Format::fixed(50, 45, false)}) {
-    Codes values(5000, 77);
-    values[4500] = format.is_signed ? 0x80000000 : 0x7fffffff;
-    const DType dtype = DType::kUint32;
-    const Codes codes = Journey(format_of(dtype), values, format, Overflow::kError).after;
-    expect_packs(dtype, values, format, {Encoding::kVarint}, codes);
-    const std::vector<std::byte> payload = varint_payload(codes, format);
-    expect_unpacks({format, codes.size(), {Encoding::kVarint, payload}}, dtype, Overflow::kError,
-                   values);
   }
 }
 

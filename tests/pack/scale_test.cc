@@ -41,7 +41,7 @@ std::vector<T> varied_values(Random& random, const Format& format, const Shape& 
 }
 
 Shape random_shape(Random& random) {
-  const uint64_t rows[] = {1, 3, 32, 33, 100, 512, 1500};
+  const uint64_t rows[] = {1, 3, 32, 33, 100, 512, 520, 1000, 1500};
   const uint64_t row = rows[random() % std::size(rows)];
   return {1 + random() % (4000 / row), row};
 }
@@ -118,6 +118,24 @@ TEST(Scale, BlocksMayBeLongerThanAThreadsShare) {
   }
 }
 
+// Large enough for stores that bypass the cache, from just before the end of a row.
+TEST(Scale, LargeOutputsMayStartAnywhere) {
+  Random random(37);
+  const Shape shape = {6400, 1000};
+  const Format format = Format::integer(6, true).scaled(Scale::kBlock, 32, true);
+  const PackedArray packed = pack({varied_values<float>(random, format, shape), shape}, format);
+  const PackedView slice = packed.slice(997, shape.count() - 997);
+  for (const DType dtype : {DType::kFloat32, DType::kBfloat16}) {
+    std::vector<std::byte> found(slice.count() * size_of(dtype) + 4), expected = found;
+    slice.unpack({&found[4], dtype, slice.count()}, {.threads = 1});
+    for (uint64_t first = 0; first < slice.count(); first += 4001) {
+      slice.unpack_range(first, {&expected[4 + first * size_of(dtype)], dtype,
+                                 std::min<uint64_t>(4001, slice.count() - first)});
+    }
+    ASSERT_TRUE(same_bytes(found, expected));
+  }
+}
+
 template <class T>
 void check_chosen_scales(Random& random, const Format& format) {
   const Shape shape = {70 * 32};
@@ -176,6 +194,40 @@ TEST(Scale, ProductsReachNarrowDtypesInOneRounding) {
   }
 }
 
+// Each offset is a tie in the dtype, which a small product breaks unless float64 loses it too.
+TEST(Scale, SumsReachNarrowDtypesThroughFloat64) {
+  Random random(36);
+  const Format format = Format::integer(4, true).scaled(Scale::kBlock, 16, true);
+  for (const DType dtype : {DType::kFloat16, DType::kBfloat16, DType::kInt8, DType::kInt16}) {
+    for (const int places : {20, 25, 40, 53, 70}) {
+      const Format target = format_of(dtype);
+      std::vector<uint64_t> codes(640), expected;
+      std::vector<float> scales, offsets;
+      for (size_t i = 0; i < codes.size(); ++i) {
+        if (i % format.block == 0) {
+          const uint64_t below = target.max_code() / 2 + random() % 32;
+          offsets.push_back(static_cast<float>(
+              (to_double(decode(target, below)) + to_double(decode(target, below + 1))) / 2));
+          scales.push_back(std::ldexp(offsets.back() / 3, -places));
+        }
+        codes[i] = random() % 16;
+        const double value =
+            std::fma(to_double(decode(format, codes[i])), scales.back(), offsets.back());
+        expected.push_back(encode(target, exact(value), Overflow::kSaturate).code);
+      }
+      const std::vector<std::byte> payload = dense_payload(codes, format.width);
+      const PackedView packed(format, codes.size(),
+                              {Encoding::kDense, payload, bytes_of(scales), bytes_of(offsets)});
+      on_each_backend([&](const Backend& backend) {
+        std::vector<std::byte> found(codes.size() * size_of(dtype));
+        backend.unpack(packed, {found.data(), dtype, codes.size()}, Overflow::kSaturate);
+        ASSERT_TRUE(same_bytes(found, dense_payload(expected, target.width)))
+            << to_string(dtype) << ", " << places;
+      });
+    }
+  }
+}
+
 TEST(Scale, EveryBackendAgreesOnAnyTypeDtypeAndSlice) {
   Random random(32);
   for (int trial = 0; trial < 600 && !HasFailure(); ++trial) {
@@ -214,7 +266,7 @@ TEST(Scale, EveryBackendAgreesOnAnyTypeDtypeAndSlice) {
 TEST(Scale, MxBlocksRestartWithEachRow) {
   const Format format = parse_format("mxfp8_e4m3");
   Random random(33);
-  for (const Shape& shape : {Shape{30, 40}, Shape{3, 1024}}) {
+  for (const Shape& shape : {Shape{30, 40}, Shape{3, 1024}, Shape{5, 1000}, Shape{2, 2600}}) {
     const std::vector<float> values = varied_values<float>(random, format, shape);
     const auto blocks = blocks_of(format, shape);
     on_each_backend([&](const Backend& backend) {

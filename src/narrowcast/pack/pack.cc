@@ -3,10 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <atomic>
 #include <numeric>
 
 #include "narrowcast/number/text.h"
+#include "narrowcast/pack/cpu/quick_route.h"
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/cpu/transcode.h"
 #include "narrowcast/pack/cpu/varint_stream.h"
@@ -96,14 +96,7 @@ class Packer::Share {
     if (!to.is_linear() || to.is_scaled() || to.width <= 32 || route_.from.width > 32) {
       return std::nullopt;
     }
-    Format shorter = to;
-    shorter.width = to.is_signed ? 32 : 31;
-    shorter.overflow_mode = AP_CHECKED;
-    if (route_.overflow != Overflow::kError) {
-      shorter.rounding = rounding_in_effect(to, route_.overflow);
-      shorter.family = Family::kFixed;
-    }
-    return pack_route(dtype_, shorter, Overflow::kError);
+    return pack_route(dtype_, cpu::checked_format(to, route_.overflow, 32), Overflow::kError);
   }
 
   // Calls use(integers, count, rule), which returns the OR of their varints.
@@ -118,25 +111,30 @@ class Packer::Share {
       }
       if (seen <= route_.to.code_mask()) return;
     }
-    std::optional<Route> shorter = route_to_short_codes();
-    const bool is_far = count_ * in_.stride / 8 >= simd::kFarBytes;
-    for (uint64_t done = 0, count = 0; done < count_; done += count) {
-      const simd::VarintRule rule = cpu::varint_rule(shorter ? shorter->to : route_.to);
-      count = std::min<uint64_t>(cpu::kTile * 8 / rule.word_bytes(), count_ - done);
-      cpu::Tile codes;
-      const cpu::CodeSink out = {codes.bytes, static_cast<int>(8 * rule.word_bytes()), codes.end()};
-      if (!shorter) {
-        cpu::transcode(route_, feed(), first_ + done, count, in_.after(done), out, false);
-      } else if (cpu::try_transcode(*shorter, count, in_.after(done), out, {is_far})) {
-        check_interrupt_within(first_ + done, count);
-      } else {
-        shorter.reset();
-        count = 0;
-        continue;
+    uint64_t done = 0;
+    // Converts tiles for as long as convert(transcoder, count, out) returns true.
+    const auto take_tiles = [&](const Route& route, const auto& convert) {
+      const simd::VarintRule rule = cpu::varint_rule(route.to);
+      const auto stride = static_cast<int>(8 * rule.word_bytes());
+      cpu::Transcoder transcoder(route, feed(), count_, stride);
+      for (uint64_t count = 0; done < count_; done += count) {
+        count = std::min<uint64_t>(cpu::kTile * 64 / stride, count_ - done);
+        cpu::Tile codes;
+        if (!convert(transcoder, count, cpu::CodeSink{codes.bytes, stride, codes.end()})) return;
+        // Without a conversion, this loop runs only to throw for the value that was out of range.
+        if (!needs_no_conversion()) use(codes.bytes, count, rule);
       }
-      // Without a conversion, this loop runs only to throw for the value that was out of range.
-      if (!needs_no_conversion()) use(codes.bytes, count, rule);
+    };
+    if (const std::optional<Route> shorter = route_to_short_codes()) {
+      take_tiles(*shorter,
+                 [&](cpu::Transcoder& transcoder, uint64_t count, const cpu::CodeSink& out) {
+                   return transcoder.try_convert(first_ + done, count, in_.after(done), out);
+                 });
     }
+    take_tiles(route_, [&](cpu::Transcoder& transcoder, uint64_t count, const cpu::CodeSink& out) {
+      transcoder.convert(first_ + done, count, in_.after(done), out);
+      return true;
+    });
   }
 
   const Route& route_;
@@ -174,15 +172,30 @@ PackedSizes Packer::max_sizes(uint64_t first, uint64_t count) const {
 PackedSizes Packer::sizes(uint64_t first, uint64_t count) const {
   PackedSizes sizes = max_sizes(first, count);
   if (options_.encoding == Encoding::kDense || sizes.payload == count) return sizes;
-  const cpu::Shares shares(count, options_.threads);
-  std::atomic<size_t> payload = 0;
-  shares.run(
-      [&](size_t share) { payload += Share(*this, first, shares, share, {}).measure_varints(); });
-  sizes.payload = payload;
+  if (const Starts starts = find_starts(first, count); !starts.empty()) {
+    sizes.payload = starts.back();
+  } else {
+    const cpu::FloatMode mode;
+    sizes.payload = Share(*this, first, cpu::Shares(count, 1), 0, {}).measure_varints();
+  }
   return sizes;
 }
 
-size_t Packer::write_payload(uint64_t first, uint64_t count, const PackedBuffers& buffers) const {
+Packer::Starts Packer::find_starts(uint64_t first, uint64_t count) const {
+  const cpu::Shares shares(count, options_.threads);
+  if (options_.encoding == Encoding::kDense || shares.size() == 1) return {};
+  const bool are_bytes = varint_size(format_.code_mask()) == 1;
+  Starts starts(shares.size() + 1);
+  shares.run([&](size_t share) {
+    starts[share + 1] =
+        are_bytes ? shares.count(share) : Share(*this, first, shares, share, {}).measure_varints();
+  });
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  return starts;
+}
+
+size_t Packer::write_payload(uint64_t first, uint64_t count, const PackedBuffers& buffers,
+                             Starts starts) const {
   const cpu::Shares shares(count, options_.threads);
   if (options_.encoding == Encoding::kDense) {
     const MutableBytes out = take(buffers.payload, dense_bytes(count, format_.width), "payload");
@@ -193,17 +206,9 @@ size_t Packer::write_payload(uint64_t first, uint64_t count, const PackedBuffers
     });
     return out.size();
   }
-  if (shares.size() == 1) {
-    const cpu::FloatMode mode;
-    return Share(*this, first, shares, 0, buffers).write_varints(buffers.payload);
-  }
-  std::vector<size_t> starts(shares.size() + 1);
-  shares.run([&](size_t share) {
-    starts[share + 1] = Share(*this, first, shares, share, {}).measure_varints();
-  });
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  if (starts.back() > buffers.payload.size()) {
-    // One thread tells a short buffer from values that are too long because they do not fit.
+  if (starts.empty()) starts = find_starts(first, count);
+  // One thread also tells a short buffer from values that are too long because they do not fit.
+  if (starts.size() != shares.size() + 1 || starts.back() > buffers.payload.size()) {
     const cpu::FloatMode mode;
     return Share(*this, first, cpu::Shares(count, 1), 0, buffers).write_varints(buffers.payload);
   }
@@ -214,11 +219,12 @@ size_t Packer::write_payload(uint64_t first, uint64_t count, const PackedBuffers
   return starts.back();
 }
 
-PackedParts Packer::write(uint64_t first, uint64_t count, const PackedBuffers& buffers) const {
+PackedParts Packer::write(uint64_t first, uint64_t count, const PackedBuffers& buffers,
+                          Starts starts) const {
   const PackedSizes most = max_sizes(first, count);
   const PackedBuffers out = {buffers.payload, take(buffers.scales, most.scales, "scales"),
                              take(buffers.offsets, most.offsets, "offsets")};
-  const size_t size = count == 0 ? 0 : write_payload(first, count, out);
+  const size_t size = count == 0 ? 0 : write_payload(first, count, out, std::move(starts));
   return {options_.encoding, out.payload.first(size), out.scales, out.offsets};
 }
 
@@ -233,10 +239,19 @@ void Packer::check_error(uint64_t first, const PackedView& packed) const {
       .at_index(index);
 }
 
-PackedView Packer::pack(const PackedBuffers& buffers) const {
-  PackedView packed(format_, values_.shape, write(0, count(), buffers));
+PackedView Packer::pack_whole(const PackedBuffers& buffers, Starts starts) const {
+  PackedView packed(format_, values_.shape, write(0, count(), buffers, std::move(starts)));
   if (options_.max_error) check_error(0, packed);
   return packed;
+}
+
+PackedView Packer::pack(const PackedBuffers& buffers) const { return pack_whole(buffers, {}); }
+
+PackedView Packer::pack_exactly(const std::function<MutableBytes(size_t)>& find_room) const {
+  Starts starts = find_starts(0, count());
+  PackedSizes exact = starts.empty() ? sizes() : max_sizes();
+  if (!starts.empty()) exact.payload = starts.back();
+  return pack_whole(exact.within(find_room(exact.total())), std::move(starts));
 }
 
 PackedView Packer::pack_range(uint64_t first, uint64_t count, const PackedBuffers& buffers) const {
@@ -246,10 +261,12 @@ PackedView Packer::pack_range(uint64_t first, uint64_t count, const PackedBuffer
 }
 
 PackedArray pack(const ArrayRef& values, const Format& format, const PackOptions& options) {
-  const Packer packer(values, format, options);
-  const PackedSizes sizes = packer.sizes();
-  const std::shared_ptr<std::byte[]> memory = allocate_bytes(sizes.total());
-  return {packer.pack(sizes.within({memory.get(), sizes.total()})), memory};
+  std::shared_ptr<std::byte[]> memory;
+  const PackedView packed = Packer(values, format, options).pack_exactly([&memory](size_t size) {
+    memory = allocate_bytes(size);
+    return MutableBytes(memory.get(), size);
+  });
+  return {packed, memory};
 }
 
 PackedView pack_into(const ArrayRef& values, const Format& format, const PackedBuffers& buffers,

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -72,6 +73,8 @@ class Packer {
   PackedSizes max_sizes() const { return max_sizes(0, count()); }
 
   PackedView pack(const PackedBuffers& buffers) const;
+  // The same into the memory that `find_room` gives for sizes().total(), measuring only once.
+  PackedView pack_exactly(const std::function<MutableBytes(size_t)>& find_room) const;
 
   // Packs values [first, first + count) from bit 0 of the payload, with the scales of every block
   // that they touch. Dense ranges cut at multiples of 8 join into the payload of the whole array.
@@ -80,8 +83,15 @@ class Packer {
  private:
   class Share;
 
-  size_t write_payload(uint64_t first, uint64_t count, const PackedBuffers& buffers) const;
-  PackedParts write(uint64_t first, uint64_t count, const PackedBuffers& buffers) const;
+  // Where each thread's varints start, and the last ones end. Empty: not known, or not needed.
+  using Starts = std::vector<size_t>;
+
+  Starts find_starts(uint64_t first, uint64_t count) const;
+  size_t write_payload(uint64_t first, uint64_t count, const PackedBuffers& buffers,
+                       Starts starts) const;
+  PackedParts write(uint64_t first, uint64_t count, const PackedBuffers& buffers,
+                    Starts starts = {}) const;
+  PackedView pack_whole(const PackedBuffers& buffers, Starts starts) const;
   void check_error(uint64_t first, const PackedView& packed) const;
 
   ArrayRef values_;

@@ -9,6 +9,7 @@
 #include "narrowcast/pack/cpu/shares.h"
 #include "narrowcast/pack/cpu/transcode.h"
 #include "narrowcast/pack/interrupt.h"
+#include "narrowcast/pack/parts.h"
 
 namespace narrowcast {
 namespace {
@@ -199,10 +200,8 @@ class StridedPacker {
 }  // namespace
 
 PackedSizes dense_sizes(const Format& format, const Shape& shape) {
-  const uint64_t count = shape.count();
-  const uint64_t blocks = BlockGrid::of(format, count, shape.row_length()).blocks_in(0, count);
-  return {dense_bytes(count, format.width), blocks * format.scale_bytes(),
-          blocks * format.offset_bytes()};
+  return dense_sizes(format, BlockGrid::of(format, shape.count(), shape.row_length()), 0,
+                     shape.count());
 }
 
 void pack_strided(const void* array, const Strides& strides, const Format& format,

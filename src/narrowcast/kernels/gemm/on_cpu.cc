@@ -5,6 +5,7 @@
 #include "narrowcast/kernels/gemm/blocked.h"
 #include "narrowcast/kernels/gemm/devices.h"
 #include "narrowcast/kernels/gemm/lines.h"
+#include "narrowcast/pack/cpu/dense.h"
 
 namespace narrowcast::kernels::detail {
 namespace {
@@ -17,9 +18,7 @@ class Rows final : public Source {
         values_(values),
         at_(at),
         stride_(runs_along_k ? at.column_stride : at.row_stride) {
-    for (int i = 0; i < kDTypeCount && stride_ == 1; ++i) {
-      if (format == format_of(static_cast<DType>(i))) plain_ = static_cast<DType>(i);
-    }
+    if (stride_ == 1) plain_ = cpu::ordinary_dtype(format, format.width);
   }
 
   void read(uint64_t line, uint64_t k, const MutableArrayRef& out) const override {

@@ -39,33 +39,17 @@ void copy_codes(const std::byte* in, size_t count, int stride, std::byte* out) {
   if (last_bits != 0) out[bits / 8] = in[bits / 8] & static_cast<std::byte>(low_mask(last_bits));
 }
 
-// The dtype whose arrays hold codes of `format` that are `stride` bits apart.
-std::optional<DType> ordinary_dtype(const Format& format, int stride) {
-  if (format.width != stride || stride < 8 || (stride & (stride - 1)) != 0 || format.is_scaled()) {
-    return std::nullopt;
-  }
-  if (format.is_linear()) {
-    if (format.fraction_bits != 0) return std::nullopt;
-    return integer_dtype(stride, format.is_signed);
-  }
-  if (format == kFloat16) return DType::kFloat16;
-  if (format == kBfloat16) return DType::kBfloat16;
-  if (format == kFloat32) return DType::kFloat32;
-  if (format == kFloat64) return DType::kFloat64;
-  return std::nullopt;
-}
-
 bool decode_steps(const Route& route, const CodeSource& in, size_t count,
                   const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic) {
   const std::optional<DType> from = ordinary_dtype(route.from, in.stride);
-  return (from && in.first_bit == 0 && !simd::moves_point(route) &&
+  return (from && in.first_bit == 0 && !simd::moves_point(route) && !simd::folds_digits(route) &&
           simd::widen(*from, route.carrier, in.data, count, out, traffic)) ||
          simd::decode(route, in.data, in.first_bit, in.stride, count, scales, out, traffic);
 }
 
 // The float dtype that simd::narrow can try for a route.
 std::optional<DType> narrowed_dtype(const Route& route, int stride) {
-  if (route.encoder != Converter::kFloat || stride == 64) return std::nullopt;
+  if (route.encoder != Converter::kFloat) return std::nullopt;
   return ordinary_dtype(route.to, stride);
 }
 
@@ -94,7 +78,39 @@ bool encode_directly(const Route& route, const std::byte* in, size_t count,
   return fine;
 }
 
+// Takes any count through convert(in, count, out), a kernel for codes that start at a byte.
+template <class Convert>
+bool in_steps(const CodeSource& in, size_t count, const CodeSink& out, const Convert& convert) {
+  const size_t done = count_in_place(count_in_place(count, in.stride, in.end - in.data), out.stride,
+                                     out.end - out.data);
+  if (done != 0 && !convert(in.data, done, out.data)) return false;
+  const size_t rest = count - done;
+  if (rest == 0) return true;
+
+  Tile padded, result;
+  std::memset(padded.bytes, 0, dense_bytes(whole_steps(rest), in.stride) + kSlack);
+  copy_codes(in.after(done).data, rest, in.stride, padded.bytes);
+  if (!convert(padded.bytes, whole_steps(rest), result.bytes)) return false;
+  copy_codes(result.bytes, rest, out.stride, out.after(done).data);
+  return true;
+}
+
 }  // namespace
+
+std::optional<DType> ordinary_dtype(const Format& format, int stride) {
+  if (format.width != stride || stride < 8 || (stride & (stride - 1)) != 0 || format.is_scaled()) {
+    return std::nullopt;
+  }
+  if (format.is_linear()) {
+    if (format.fraction_bits != 0) return std::nullopt;
+    return integer_dtype(stride, format.is_signed);
+  }
+  if (format == kFloat16) return DType::kFloat16;
+  if (format == kBfloat16) return DType::kBfloat16;
+  if (format == kFloat32) return DType::kFloat32;
+  if (format == kFloat64) return DType::kFloat64;
+  return std::nullopt;
+}
 
 bool decode_values(const Route& route, const CodeSource& in, size_t count,
                    const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic) {
@@ -158,8 +174,15 @@ bool recast_values(const Route& route, const CodeSource& in, size_t count, const
   const std::optional<DType> from = ordinary_dtype(route.from, in.stride);
   const std::optional<DType> to = ordinary_dtype(route.to, out.stride);
   const bool is_symmetric = mode_in_effect(route.to, route.overflow) == AP_SAT_SYM;
-  return from && to && in.first_bit == 0 && !is_symmetric && in.data != out.data &&
-         simd::recast(*from, *to, in.data, count, out.data);
+  const bool rounds = rounding_in_effect(route.to, route.overflow) == AP_RND_CONV &&
+                      (route.to.family == Family::kFixed || route.overflow != Overflow::kError);
+  if (!from || !to || in.first_bit != 0 || is_symmetric || in.data == out.data) return false;
+  // Vectors that straddle cache lines cost most on the wider side.
+  const auto wider = reinterpret_cast<uintptr_t>(in.stride > out.stride ? in.data : out.data);
+  const size_t head =
+      count <= kTile ? 0 : (0 - wider) % kLine * 8 / std::max(in.stride, out.stride);
+  return (head == 0 || simd::recast(*from, *to, rounds, in.data, head, out.data)) &&
+         simd::recast(*from, *to, rounds, in.after(head).data, count - head, out.after(head).data);
 }
 
 bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
@@ -178,28 +201,35 @@ bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const
                    : simd::widen_to_bytes(codes, steps, from, -shift, to.is_signed, result,
                                           traffic.far_input);
   };
-  const size_t done = count_in_place(count_in_place(count, in.stride, in.end - in.data), out.stride,
-                                     out.end - out.data);
-  if (done != 0 && !convert(in.data, done, out.data)) return false;
-  const size_t rest = count - done;
-  if (rest == 0) return true;
+  return in_steps(in, count, out, convert);
+}
 
-  Tile padded, result;
-  std::memset(padded.bytes, 0, dense_bytes(whole_steps(rest), in.stride) + kSlack);
-  copy_codes(in.after(done).data, rest, in.stride, padded.bytes);
-  if (!convert(padded.bytes, whole_steps(rest), result.bytes)) return false;
-  copy_codes(result.bytes, rest, out.stride, out.after(done).data);
-  return true;
+bool look_up_values(const simd::CodeTable& table, const CodeSource& in, size_t count,
+                    const CodeSink& out, simd::Traffic traffic) {
+  return in_steps(in, count, out, [&](const std::byte* codes, size_t steps, std::byte* result) {
+    return simd::look_up(table, codes, in.stride, steps, result, out.stride, traffic.far_input);
+  });
 }
 
 bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,
                       const CodeSink& out, simd::Traffic traffic) {
-  if (count_in_place(count, out.stride, out.end - out.data) == count) {
-    return simd::encode_mx(route, in, count, scales, out.data, traffic);
+  constexpr size_t kGroup = simd::kMxGroup;
+  const size_t done = count_in_place(count, out.stride, out.end - out.data) / kGroup * kGroup;
+  if (done != 0 && !simd::encode_mx(route, in, done, scales, out.data, traffic)) return false;
+  const size_t rest = count - done, whole = divide_up(rest, kGroup) * kGroup;
+  if (rest == 0) return true;
+
+  in += done * sizeof(float);
+  Tile padded, codes;
+  if (rest != whole) {
+    std::memcpy(padded.bytes, in, rest * sizeof(float));
+    std::memset(padded.bytes + rest * sizeof(float), 0, (whole - rest) * sizeof(float));
+    in = padded.bytes;
   }
-  Tile codes;
-  if (!simd::encode_mx(route, in, count, scales, codes.bytes, traffic)) return false;
-  std::memcpy(out.data, codes.bytes, dense_bytes(count, out.stride));
+  std::byte chosen[2 * kTile / kMxBlock];
+  if (!simd::encode_mx(route, in, whole, chosen, codes.bytes, {})) return false;
+  std::memcpy(scales + done / kMxBlock, chosen, divide_up(rest, kMxBlock));
+  copy_codes(codes.bytes, rest, out.stride, out.after(done).data);
   return true;
 }
 

@@ -3,8 +3,10 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "narrowcast/pack/array_ref.h"
+#include "narrowcast/pack/simd/code_table.h"
 #include "narrowcast/pack/simd/kernels.h"
 
 namespace narrowcast::cpu {
@@ -52,6 +54,9 @@ struct CodeSink {
   CodeSink after(uint64_t count) const { return {data + count * stride / 8, stride, end}; }
 };
 
+// The dtype whose arrays hold codes of `format` that are `stride` bits apart.
+std::optional<DType> ordinary_dtype(const Format& format, int stride);
+
 // As simd::decode and simd::encode. `scales` must be harmless up to the next whole step.
 bool decode_values(const Route& route, const CodeSource& in, size_t count,
                    const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic);
@@ -66,7 +71,11 @@ bool recast_values(const Route& route, const CodeSource& in, size_t count, const
 bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const CodeSink& out,
                    simd::Traffic traffic);
 
-// As simd::encode_mx, for up to a tile.
+// As simd::look_up.
+bool look_up_values(const simd::CodeTable& table, const CodeSource& in, size_t count,
+                    const CodeSink& out, simd::Traffic traffic);
+
+// As simd::encode_mx, for any blocks of up to a tile. The last may be short.
 bool encode_mx_values(const Route& route, const std::byte* in, size_t count, std::byte* scales,
                       const CodeSink& out, simd::Traffic traffic);
 

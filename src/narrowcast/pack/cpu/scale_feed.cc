@@ -12,9 +12,7 @@
 namespace narrowcast::cpu {
 namespace {
 
-ScaleType carrier_type(const Route& route) {
-  return route.is_wide() ? ScaleType::kFloat64 : ScaleType::kFloat32;
-}
+ScaleType carrier_type(bool is_wide) { return is_wide ? ScaleType::kFloat64 : ScaleType::kFloat32; }
 
 const Format& scaled_end(const Route& route) {
   return route.to.is_scaled() ? route.to : route.from;
@@ -36,7 +34,22 @@ int ScaleFeed::shift_for(uint64_t first, size_t count) const {
   return shift >= simd::ValueScales::kLeastShift ? shift : 0;
 }
 
-simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::byte* carriers) {
+size_t ScaleFeed::tidy_count(uint64_t first, size_t most, int stride) const {
+  constexpr uint64_t kLongRow = 512;  // is worth a call of its own
+  const auto ends_a_byte = [stride](uint64_t count) { return count * stride % 8 == 0; };
+  const uint64_t in_row = (origin_ + first) % grid_.row, row_rest = grid_.row - in_row;
+  const bool only_rows_are_ragged =
+      grid_.row % kMxBlock != 0 && (grid_.block % kMxBlock == 0 || grid_.block == grid_.row);
+  if (only_rows_are_ragged && grid_.row >= kLongRow && row_rest <= most && ends_a_byte(row_rest)) {
+    return row_rest;
+  }
+  const uint64_t cut = (in_row + most) % grid_.row % grid_.block;
+  return cut != 0 && 2 * cut <= most && ends_a_byte(most - cut) ? most - cut : most;
+}
+
+simd::ValueScales ScaleFeed::prepare(const Route& way, uint64_t first, size_t count,
+                                     const std::byte* carriers) {
+  is_wide_ = way.is_wide();
   shift_ = shift_for(first, count);
   first += origin_;
   const bool rows_cut_blocks = grid_.row % grid_.block != 0;
@@ -64,7 +77,7 @@ simd::ValueScales ScaleFeed::prepare(uint64_t first, size_t count, const std::by
 }
 
 BlockScale ScaleFeed::at(size_t i) const {
-  const ScaleType type = carrier_type(route_);
+  const ScaleType type = carrier_type(is_wide_);
   i >>= shift_;
   return {load_scale(scales_.bytes, type, i),
           scaled_end(route_).has_offset ? load_scale(offsets_.bytes, type, i) : 0};
@@ -72,11 +85,11 @@ BlockScale ScaleFeed::at(size_t i) const {
 
 void ScaleFeed::repeat(const BlockRun& run, const std::byte* scales, const std::byte* offsets,
                        ScaleType type) {
-  const size_t at = (run.at >> shift_) * size_of(route_.carrier);
+  const size_t at = (run.at >> shift_) * (is_wide_ ? 8 : 4);
   const size_t each = ((run.used - 1) >> shift_) + 1;
-  simd::repeat_scales(scales, type, run.blocks, each, route_.is_wide(), scales_.bytes + at);
+  simd::repeat_scales(scales, type, run.blocks, each, is_wide_, scales_.bytes + at);
   if (!scaled_end(route_).has_offset) return;
-  simd::repeat_scales(offsets, type, run.blocks, each, route_.is_wide(), offsets_.bytes + at);
+  simd::repeat_scales(offsets, type, run.blocks, each, is_wide_, offsets_.bytes + at);
 }
 
 void StoredScales::feed(const BlockRun& run, const std::byte* /*carriers*/) {
@@ -153,17 +166,19 @@ std::vector<BlockScale> BlockSurvey::choose_all(const BlockGrid& grid, int threa
 }
 
 std::byte* ChosenScales::mx_scales(uint64_t first, size_t count) const {
-  const bool is_aligned = grid_.row % kMxBlock == 0 ? first % kMxBlock == 0
-                                                    : first % grid_.row % kMxBlock == 0 &&
-                                                          first % grid_.row + count <= grid_.row;
-  if (!route_.to.is_mx() || route_.is_wide() || grid_.block != kMxBlock || !is_aligned)
+  if (!route_.to.is_mx() || route_.is_wide() || grid_.block != kMxBlock) return nullptr;
+  // Whole blocks, of which only the last may be short.
+  const uint64_t start = first % grid_.row, end = start + count;
+  if (start % kMxBlock != 0 || end % grid_.row % kMxBlock != 0 ||
+      (end > grid_.row && grid_.row % kMxBlock != 0)) {
     return nullptr;
+  }
   return out_.scales.data() + (grid_.block_of(first) - first_block_);
 }
 
 void ChosenScales::feed(const BlockRun& run, const std::byte* carriers) {
   simd::BlockScales chosen;
-  const auto put = [&, type = carrier_type(route_)](size_t i, const BlockScale& block) {
+  const auto put = [&, type = carrier_type(is_wide_)](size_t i, const BlockScale& block) {
     store_scale(block.scale, chosen.scales, type, i);
     store_scale(block.scale != 0 ? block.scale : 1, chosen.divisors, type, i);
     store_scale(block.offset, chosen.offsets, type, i);
@@ -191,7 +206,7 @@ void ChosenScales::feed(const BlockRun& run, const std::byte* carriers) {
 
 void ChosenScales::keep(const BlockRun& run, size_t done, size_t blocks,
                         const simd::BlockScales& chosen) {
-  const ScaleType type = carrier_type(route_);
+  const ScaleType type = carrier_type(is_wide_);
   repeat({0, 0, 0, blocks, run.at + done * run.used, run.used}, chosen.divisors, chosen.offsets,
          type);
 

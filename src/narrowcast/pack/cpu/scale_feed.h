@@ -31,8 +31,14 @@ class ScaleFeed {
   // The ValueScales::shift that prepare() would give. It has room for a tile of scales.
   int shift_for(uint64_t first, size_t count) const;
 
-  // For values from index `first` on. When packing, `carriers` are those values.
-  simd::ValueScales prepare(uint64_t first, size_t count, const std::byte* carriers);
+  // Up to `most` values that end with a row or a block, and with a byte of codes that are `stride`
+  // bits apart. The next ones then start where that shift is large, and no block is cut.
+  size_t tidy_count(uint64_t first, size_t most, int stride) const;
+
+  // For values from index `first` on, as the carriers of `way`, which when unpacking may be another
+  // route than the feed's own. When packing, `carriers` are those values.
+  simd::ValueScales prepare(const Route& way, uint64_t first, size_t count,
+                            const std::byte* carriers);
   // What prepare() gave value i of the tile.
   BlockScale at(size_t i) const;
   // Where the scales of these values are to be stored, if simd::encode_mx can take them; else null.
@@ -50,6 +56,7 @@ class ScaleFeed {
   BlockGrid grid_;
   uint64_t origin_;
   int shift_ = 0;
+  bool is_wide_ = false;
   Tile scales_;
   Tile offsets_;
 };
@@ -60,7 +67,7 @@ class StoredScales final : public ScaleFeed {
   StoredScales(const Route& route, const PackedView& view)
       : ScaleFeed(route, view.grid(), view.origin()),
         view_(view),
-        first_block_(view.grid().block_of(view.origin())) {}
+        first_block_(view.origin() == 0 ? 0 : view.grid().block_of(view.origin())) {}
 
  private:
   void feed(const BlockRun& run, const std::byte* carriers) override;

@@ -24,9 +24,10 @@ class ShareReader {
   const PackedView& view_;
   DType dtype_;
   Route route_;
-  std::optional<Route> short_route_;  // for a wide type's varints, while they have 32 bits
+  StoredScales scales_;
+  Transcoder whole_;
+  std::optional<Transcoder> short_;  // for a wide type's varints, while they have 32 bits
   uint64_t next_;
-  std::optional<StoredScales> scales_;
   std::optional<VarintReader> varints_;
   bool reads_in_place_ = false;
 };

@@ -150,10 +150,10 @@ PackedSizes max_packed_sizes(const Format& format, DType dtype, const Shape& sha
                              Encoding encoding) {
   const Format stored = checked_format(format, dtype, {encoding});
   const uint64_t count = shape.count();
-  const uint64_t blocks = BlockGrid::of(stored, count, shape.row_length()).blocks_in(0, count);
-  return {encoding == Encoding::kDense ? dense_bytes(count, stored.width)
-                                       : count * varint_size(stored.code_mask()),
-          blocks * stored.scale_bytes(), blocks * stored.offset_bytes()};
+  PackedSizes sizes =
+      dense_sizes(stored, BlockGrid::of(stored, count, shape.row_length()), 0, count);
+  if (encoding == Encoding::kVarint) sizes.payload = count * varint_size(stored.code_mask());
+  return sizes;
 }
 
 Codec::Codec(Stream stream)

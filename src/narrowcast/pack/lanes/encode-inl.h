@@ -79,7 +79,8 @@ class FixedEncoder {
     const int digits = to.width - to.is_signed;
     fills_lane_ = T::kBits == 64 && digits == 64 && mode != AP_WRAP;
     // Wrapping is the low bits of any integer that a lane holds.
-    const bool is_lane_wide = mode == AP_WRAP || (digits == T::kBits && !fills_lane_);
+    const bool is_lane_wide =
+        mode == AP_WRAP || (to.width == T::kBits && !to.is_signed && !fills_lane_);
     const double limit = power_of_two(is_lane_wide ? T::kBits - 1 : digits);
     const bool codes_are_reals = digits <= T::kMantissa + 1;
     double low = to.is_signed || mode == AP_WRAP ? -limit : 0;
@@ -99,17 +100,19 @@ class FixedEncoder {
   }
 
   NARROWCAST_LANE_OP V operator()(V bits) {
-    const R steps = as_reals(bits) * scale_;
-    const R whole = round(steps, as_reals(bits));
-    if (refuses_fractions_) wrong_ = wrong_ | (as_bits(whole) ^ as_bits(steps));
-    if (!clamps_) {
-      require(both(at_least(whole, low_), less(whole, limit_)));
-      return to_code(whole);
-    }
+    if (!clamps_) return to_code(checked(bits));
+    const R whole = rounded(bits);
     require(equal(whole, whole));  // NOLINT(misc-redundant-expression): not NaN
     if (saturates_) return to_integers(lesser(greater(whole, low_), limit_));
     return select(less(whole, low_), low_code_,
                   select(at_least(whole, limit_), high_code_, to_code(whole)));
+  }
+
+  // The code as a real number, for a type that does not clamp. It may be wider than the lanes.
+  NARROWCAST_LANE_OP Reals<Word> checked(V bits) {
+    const R whole = rounded(bits);
+    require(both(at_least(whole, low_), less(whole, limit_)));
+    return whole;
   }
 
   // A shorter operator(), for a scaled value, which is not NaN, if has_element().
@@ -138,6 +141,13 @@ class FixedEncoder {
   // A mask that is carried from vector to vector would make each wait for the one before.
   NARROWCAST_LANE_OP void require(Mask<Word> fine) {
     wrong_ = select(fine, wrong_, splat<Word>(1));
+  }
+
+  NARROWCAST_LANE_OP R rounded(V bits) {
+    const R steps = as_reals(bits) * scale_;
+    const R whole = round(steps, as_reals(bits));
+    if (refuses_fractions_) wrong_ = wrong_ | (as_bits(whole) ^ as_bits(steps));
+    return whole;
   }
 
   NARROWCAST_LANE_OP V to_code(R whole) const {

@@ -116,6 +116,45 @@ class BytePacker {
   size_t stride_;
 };
 
+// The reverse of BytePacker: each 64-bit word takes `width` bytes, and parts them into 8 codes.
+class ByteSpreader {
+ public:
+  HWY_INLINE explicit ByteSpreader(int width)
+      : spread_(kSpreads[width - 1]), mask_(splat<uint8_t>(low_mask(width))), width_(width) {}
+
+  HWY_INLINE ByteVector operator()(ByteVector packed) const {
+    Bits<uint64_t> words = as<uint64_t>(spread_(packed));
+#if NARROWCAST_VBMI2
+    words.raw =
+        _mm512_multishift_epi64_epi8(splat<uint64_t>(0x0706050403020100U * width_).raw, words.raw);
+#else
+    words = part<uint16_t>(part<uint32_t>(part<uint64_t>(words)));
+#endif
+    return as<uint8_t>(words) & mask_;
+  }
+
+ private:
+  static constexpr auto kSpreads = [] {
+    std::array<ByteTable, 8> tables{};
+    for (size_t width = 1; width <= 8; ++width) {
+      tables[width - 1] = make_table([=](size_t byte) { return byte / 8 * width + byte % 8; });
+    }
+    return tables;
+  }();
+
+  // Moves the later half of the codes in each lane of T to its upper half.
+  template <class T>
+  HWY_INLINE Bits<uint64_t> part(Bits<uint64_t> words) const {
+    constexpr int kCodes = sizeof(T) / 2;
+    return select_bits(splat<uint64_t>(repeated<T>(low_mask(8 * kCodes))), words,
+                       hn::ShiftLeftSame(words, kCodes * (8 - width_)));
+  }
+
+  BytePermute spread_;
+  ByteVector mask_;
+  int width_;
+};
+
 // Packs one vector of codes that are wider than half a lane of T. Rotating a lane by its code's bit
 // position within a byte puts each of its bytes in its final form, the bits that leave the top
 // included. An output byte then comes from at most two lanes: two permutes and a select.
@@ -197,10 +236,16 @@ class HalfPacker {
       : splice_(width, false), out_(out), stride_(kLanes<uint16_t> / 8 * width) {}
 
   HWY_INLINE void put(V a, V b, V c, V d) {
-    prefetch_output<2 * kVectorBytes>(out_);
-    store(splice_(interleave_halves<uint16_t>(a, b)), out_);
-    store(splice_(interleave_halves<uint16_t>(c, d)), out_ + stride_);
-    out_ += 2 * stride_;
+    put_halves(interleave_halves<uint16_t>(a, b));
+    put_halves(interleave_halves<uint16_t>(c, d));
+  }
+
+  // One vector, whose earlier and later codes take turns.
+  static constexpr size_t code_in(size_t lane) { return lane % 2 * kLanes<uint32_t> + lane / 2; }
+  HWY_INLINE void put_halves(Bits<uint16_t> codes) {
+    prefetch_output<kVectorBytes>(out_);
+    store(splice_(codes), out_);
+    out_ += stride_;
   }
 
  private:

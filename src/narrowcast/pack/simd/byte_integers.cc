@@ -14,45 +14,6 @@ namespace narrowcast::simd::HWY_NAMESPACE {
 
 #if NARROWCAST_VECTORS
 
-// The reverse of BytePacker: each 64-bit word takes `width` bytes, and parts them into 8 codes.
-class ByteSpreader {
- public:
-  HWY_INLINE explicit ByteSpreader(int width)
-      : spread_(kSpreads[width - 1]), mask_(splat<uint8_t>(low_mask(width))), width_(width) {}
-
-  HWY_INLINE ByteVector operator()(ByteVector packed) const {
-    Bits<uint64_t> words = as<uint64_t>(spread_(packed));
-#if NARROWCAST_VBMI2
-    words.raw =
-        _mm512_multishift_epi64_epi8(splat<uint64_t>(0x0706050403020100U * width_).raw, words.raw);
-#else
-    words = part<uint16_t>(part<uint32_t>(part<uint64_t>(words)));
-#endif
-    return as<uint8_t>(words) & mask_;
-  }
-
- private:
-  static constexpr auto kSpreads = [] {
-    std::array<ByteTable, 8> tables{};
-    for (size_t width = 1; width <= 8; ++width) {
-      tables[width - 1] = make_table([=](size_t byte) { return byte / 8 * width + byte % 8; });
-    }
-    return tables;
-  }();
-
-  // Moves the later half of the codes in each lane of T to its upper half.
-  template <class T>
-  HWY_INLINE Bits<uint64_t> part(Bits<uint64_t> words) const {
-    constexpr int kCodes = sizeof(T) / 2;
-    return select_bits(splat<uint64_t>(repeated<T>(low_mask(8 * kCodes))), words,
-                       hn::ShiftLeftSame(words, kCodes * (8 - width_)));
-  }
-
-  BytePermute spread_;
-  ByteVector mask_;
-  int width_;
-};
-
 bool narrow_bytes(const std::byte* in, size_t count, bool is_signed, const Format& to, int shift,
                   std::byte* out, bool far_input) {
   // With the bias added, a value fits if it has no bit outside `allowed`.

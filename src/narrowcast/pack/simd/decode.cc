@@ -7,6 +7,7 @@
 
 #include "narrowcast/pack/bits.h"
 #include "narrowcast/pack/simd/bytes-inl.h"
+#include "narrowcast/pack/simd/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace narrowcast::simd::HWY_NAMESPACE {
@@ -126,7 +127,7 @@ class Unpacker {
 #endif
 
 // Integers and fixed point to whole steps of route.to, which has another point. Fails where that
-// would round or leave the carrier.
+// would round, or leave its range or the carrier's.
 template <class Word_>
 class ShiftingDecoder {
  public:
@@ -134,7 +135,8 @@ class ShiftingDecoder {
   using V = Bits<Word>;
 
   HWY_INLINE explicit ShiftingDecoder(const Route& route)
-      : ShiftingDecoder(route.from, std::max(route.to.fraction_bits - route.from.fraction_bits, 0),
+      : ShiftingDecoder(route.from, route.to,
+                        std::max(route.to.fraction_bits - route.from.fraction_bits, 0),
                         std::max(route.from.fraction_bits - route.to.fraction_bits, 0)) {}
 
   HWY_INLINE V operator()(V top) {
@@ -151,8 +153,9 @@ class ShiftingDecoder {
  private:
   static constexpr int kBits = 8 * sizeof(Word);
 
-  HWY_INLINE ShiftingDecoder(const Format& from, int left, int right)
-      : range_(kBits - from.is_signed - left, from.is_signed),
+  HWY_INLINE ShiftingDecoder(const Format& from, const Format& to, int left, int right)
+      : range_(std::min(kBits - from.is_signed, to.width - to.is_signed) - left,
+               from.is_signed && to.is_signed),
         spare_(splat<Word>(kBits - from.width + right)),
         keep_(splat<Word>(from.is_signed ? ~uint64_t{0} : low_mask(from.width - right))),
         fraction_(splat<Word>(low_mask(right) << (kBits - from.width))),
@@ -163,6 +166,86 @@ class ShiftingDecoder {
   V spare_, keep_, fraction_, left_, dropped_;
 };
 
+// Integers and fixed point to floats, for a route that folds_digits().
+template <class Word_>
+class FoldingDecoder {
+ public:
+  using Word = Word_;
+  using V = Bits<Word>;
+
+  HWY_INLINE explicit FoldingDecoder(const Route& route)
+      : integers_(route),
+        exact_(kDigits, route.from.is_signed),
+        step_(splat_real<Word>(power_of_two(-route.from.fraction_bits))) {}
+
+  HWY_INLINE V operator()(V top) const {
+    const V steps = integers_(top), low = splat<Word>(kLow);
+    const V odd = (steps | ((steps & low) + low)) & splat<Word>(~kLow);
+    return as_bits(to_reals(select(exact_.is_inside(steps), steps, odd)) * step_);
+  }
+  HWY_INLINE bool is_common() const { return true; }
+  HWY_INLINE bool failed() const { return false; }
+
+ private:
+  static constexpr int kDigits = WordTraits<Word>::kMantissa + 1;
+  static constexpr uint64_t kLow = low_mask(WordTraits<Word>::kBits - kDigits);
+
+  IntegerDecoder<Word> integers_;
+  RangeWatch<Word> exact_;
+  Reals<Word> step_;
+};
+
+// An element as its value, rounded to odd.
+template <class Word>
+HWY_INLINE Reals<Word> apply_scale_to_odd(Reals<Word> element, Reals<Word> scale,
+                                          Reals<Word> offset) {
+#if NARROWCAST_AVX512
+  if constexpr (sizeof(Word) == 4) {
+    const Reals<Word> below = {_mm512_fmadd_round_ps(element.raw, scale.raw, offset.raw,
+                                                     _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC)};
+    const Reals<Word> above = {_mm512_fmadd_round_ps(element.raw, scale.raw, offset.raw,
+                                                     _MM_FROUND_TO_POS_INF | _MM_FROUND_NO_EXC)};
+    return select(hn::TestBit(as_bits(below), splat<Word>(1)), below, above);
+  }
+#endif
+  const Reals<Word> value = apply_scale(element, scale, offset);
+  const Reals<Word> negated = as_reals(as_bits(value) ^ splat<Word>(WordTraits<Word>::kSign));
+  return round_to_odd<Word>(value, fused(element, scale, negated));
+}
+
+// Whether that leads to what the reference gives, which rounds to float64 on the way.
+bool may_round_to_odd(const Route& route, const ValueScales& scales, size_t count) {
+  const Format& from = route.from;
+  if (!NARROWCAST_AVX512) {
+    // What a product with a fraction loses can be too small for float32, which only float16
+    // ignores.
+    return scales.offsets == nullptr && (from.family == Family::kInteger || route.to == kFloat16);
+  }
+  if (scales.offsets == nullptr) return true;
+  // The sum is exact in float64 unless an offset is very far from its scale.
+  constexpr int kSpareDigits = 27;
+  const int lowest = narrowcast::decode(from, 1).log2();
+  const int highest =
+      from.is_linear() ? lowest + from.width : narrowcast::decode(from, from.max_code()).log2() + 1;
+  if (std::max(-lowest, highest) > 2 * kSpareDigits) return false;
+  using V = Bits<uint32_t>;
+  const auto binades = [](int number) NARROWCAST_INLINE_LAMBDA {
+    return splat<uint32_t>(static_cast<uint64_t>(number) << WordTraits<uint32_t>::kMantissa);
+  };
+  const V zero = splat<uint32_t>(0), most = binades(lowest + kSpareDigits),
+          least = binades(highest - kSpareDigits);
+  V far = zero;
+  const size_t numbers = count >> scales.shift;
+  for (size_t i = 0; i < numbers; i += kLanes<uint32_t>) {
+    const V scale = magnitude<uint32_t>(load<uint32_t>(scales.scales + 4 * i));
+    const V offset = magnitude<uint32_t>(load<uint32_t>(scales.offsets + 4 * i));
+    const V distance = offset - scale;
+    far = far | first_lanes(numbers - i, select(both(less(least, distance), less(distance, most)),
+                                                zero, lesser(scale, offset)));
+  }
+  return all(equal(far, zero));
+}
+
 template <class Decoder>
 HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first_bit, int stride,
                               size_t count, ValueScales scales, std::byte* out, Traffic traffic) {
@@ -170,7 +253,8 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
   using V = Bits<Word>;
   using T = WordTraits<Word>;
   constexpr bool kMayScale = !std::is_same_v<Decoder, IntegerDecoder<Word>> &&
-                             !std::is_same_v<Decoder, ShiftingDecoder<Word>>;
+                             !std::is_same_v<Decoder, ShiftingDecoder<Word>> &&
+                             !std::is_same_v<Decoder, FoldingDecoder<Word>>;
   Decoder decoder(route);
   Unpacker<Word> unpacker(in, first_bit, stride, route.from.width);
   // A value less itself is zero unless the value is not finite.
@@ -205,17 +289,16 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
     load_scales<Word>(scales.offsets, scales.shift, at, splat<Word>(T::kSign), offsets);
 #pragma GCC unroll 4
     for (size_t i = 0; i < 4; ++i) {
-      Reals<Word> value = apply_scale(as_reals(lanes[i]), factors[i], offsets[i]);
+      const Reals<Word> element = as_reals(lanes[i]);
+      const Reals<Word> value = to_odd ? apply_scale_to_odd<Word>(element, factors[i], offsets[i])
+                                       : apply_scale(element, factors[i], offsets[i]);
       witness = witness | as_bits(value - value);  // NOLINT(misc-redundant-expression)
-      if (to_odd) {
-        const Reals<Word> negated = as_reals(as_bits(value) ^ splat<Word>(T::kSign));
-        value = round_to_odd<Word>(value, fused(as_reals(lanes[i]), factors[i], negated));
-      }
       lanes[i] = as_bits(value);
     }
   };
-  unswitch(is_common & (scales.offsets == nullptr) & (scales.shift != 0) & !to_odd,
-           [&]() NARROWCAST_INLINE_LAMBDA { run(scale); });
+  unswitch(is_common & (scales.shift != 0), [&]() NARROWCAST_INLINE_LAMBDA {
+    unswitch((scales.offsets == nullptr) & !to_odd, [&]() NARROWCAST_INLINE_LAMBDA { run(scale); });
+  });
   return !decoder.failed() && all(equal(witness, splat<Word>(0)));
 }
 
@@ -223,12 +306,16 @@ HWY_NOINLINE bool decode_loop(const Route& route, const std::byte* in, int first
 
 bool decode(const Route& route, const std::byte* in, int first_bit, int stride, size_t count,
             const ValueScales& scales, std::byte* out, Traffic traffic) {
+  if (rounds_to_odd(route) && !may_round_to_odd(route, scales, count)) return false;
   const auto choose = [](auto type) { return &decode_loop<typename decltype(type)::type>; };
   auto loop = route.is_wide() ? with_decoder<uint64_t>(route, choose)
                               : with_decoder<uint32_t>(route, choose);
   if (moves_point(route)) {
     loop = route.is_wide() ? decode_loop<ShiftingDecoder<uint64_t>>
                            : decode_loop<ShiftingDecoder<uint32_t>>;
+  } else if (folds_digits(route)) {
+    loop = route.is_wide() ? decode_loop<FoldingDecoder<uint64_t>>
+                           : decode_loop<FoldingDecoder<uint32_t>>;
   }
   return loop(route, in, first_bit, stride, count, scales, out, traffic);
 }

@@ -72,6 +72,36 @@ HWY_NOINLINE bool encode_loop(const Route& route, const std::byte* in, size_t co
   return !encoder.failed();
 }
 
+#if NARROWCAST_VECTORS
+// Floats to integers and fixed point of over 32 bits. They are rounded before they are widened.
+template <class Packer>
+HWY_NOINLINE bool encode_long_loop(const Route& route, const std::byte* in, size_t count,
+                                   ValueScales /*scales*/, int stride, std::byte* out, bool far) {
+  FixedEncoder<uint32_t> encoder(route);
+  Packer packer(stride, out);
+  const hn::Half<Tag<float>> half;
+  const auto widen = [](auto whole) NARROWCAST_INLINE_LAMBDA {
+#if NARROWCAST_AVX512
+    return Bits<uint64_t>{_mm512_cvttps_epi64(whole.raw)};
+#else
+    return to_integers(hn::PromoteTo(Tag<double>(), whole));
+#endif
+  };
+  constexpr size_t kBytes = sizeof(Bits<uint32_t>);
+  for (size_t at = 0; at < count * sizeof(float); at += 2 * kBytes) {
+    prefetch_input<2 * kBytes>(in + at, far);
+    const Reals<uint32_t> a = encoder.checked(load<uint32_t>(in + at));
+    const Reals<uint32_t> b = encoder.checked(load<uint32_t>(in + at + kBytes));
+    packer.put(widen(hn::LowerHalf(half, a)), widen(hn::UpperHalf(half, a)),
+               widen(hn::LowerHalf(half, b)), widen(hn::UpperHalf(half, b)));
+  }
+  return !encoder.failed();
+}
+
+template <class Word>
+using WidestPacker = std::conditional_t<kLanes<Word> >= 4, WidePacker<Word>, SerialPacker<Word>>;
+#endif
+
 using EncodeLoop = bool (*)(const Route&, const std::byte*, size_t, ValueScales, int, std::byte*,
                             bool);
 
@@ -86,8 +116,7 @@ EncodeLoop choose_loop([[maybe_unused]] int stride) {
     if (stride <= 8) return encode_loop<Encoder, BytePacker>;
     if (stride <= 16) return encode_loop<Encoder, HalfPacker>;
   }
-  using Widest = std::conditional_t<kLanes<Word> >= 4, WidePacker<Word>, SerialPacker<Word>>;
-  return encode_loop<Encoder, Widest>;
+  return encode_loop<Encoder, WidestPacker<Word>>;
 #else
   return encode_loop<Encoder, SerialPacker<Word>>;
 #endif
@@ -97,6 +126,16 @@ EncodeLoop choose_loop([[maybe_unused]] int stride) {
 
 bool encode(const Route& route, const std::byte* in, size_t count, const ValueScales& scales,
             int stride, std::byte* out, Traffic traffic) {
+  if (!route.is_wide() && stride > 32) {
+#if NARROWCAST_VECTORS
+    return (stride == 64 ? encode_long_loop<WholePacker<uint64_t>>
+                         : encode_long_loop<WidestPacker<uint64_t>>)(route, in, count, scales,
+                                                                     stride, out,
+                                                                     traffic.far_input);
+#else
+    return false;
+#endif
+  }
   const auto choose = [stride](auto type) {
     return choose_loop<typename decltype(type)::type>(stride);
   };

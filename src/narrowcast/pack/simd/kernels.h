@@ -40,10 +40,21 @@ inline bool moves_point(const Route& route) {
 }
 
 // Whether a product with a scale, though on its way to a narrower type, is carried in float32. It
-// then goes through round_to_odd().
+// is then rounded to odd.
 inline bool rounds_to_odd(const Route& route) {
   return route.from.is_scaled() && !route.from.is_mx() && !route.is_wide() &&
          route.encoder != Converter::kNone;
+}
+
+// Whether integers with more digits than the carrier has are rounded to odd, on their way to a type
+// that keeps at least two digits fewer than that leaves.
+inline bool folds_digits(const Route& route) {
+  const Format &from = route.from, &to = route.to;
+  const int lane = route.is_wide() ? 64 : 32, held = route.is_wide() ? 53 : 24;
+  const int digits = from.width - from.is_signed;
+  const int kept = to.family == Family::kPosit ? to.width - 2 : to.fraction_bits + 1;
+  return digits > held && digits < lane && route.decoder == Converter::kFixed && !to.is_linear() &&
+         !route.is_scaled() && kept + 2 <= 2 * held - lane;
 }
 
 // Codes that are `stride` bits apart, to `count` carriers. Returns false if the route's decoder
@@ -52,7 +63,8 @@ bool decode(const Route& route, const std::byte* in, int first_bit, int stride, 
             const ValueScales& scales, std::byte* out, Traffic traffic);
 
 // Carriers to codes that are `stride` bits apart: route.to's width, or 32 or 64 with arbitrary bits
-// between. A wide route has a stride of at least 32.
+// between. A wide route has a stride of at least 32, and another at most 32 unless it takes floats
+// to a linear type that does not clamp.
 bool encode(const Route& route, const std::byte* in, size_t count, const ValueScales& scales,
             int stride, std::byte* out, Traffic traffic);
 

@@ -150,7 +150,7 @@ HWY_INLINE Word or_of_lanes(Bits<Word> bits) {
 
 template <size_t kBytes, size_t kDistance, int kLocality>
 HWY_INLINE void prefetch(const std::byte* at) {
-#pragma GCC unroll 4
+#pragma GCC unroll 8
   for (size_t offset = 0; offset < kBytes; offset += kLine) {
     const uintptr_t address = reinterpret_cast<uintptr_t>(at) + kDistance + offset;
     __builtin_prefetch(reinterpret_cast<const void*>(address), 0, kLocality);

@@ -136,6 +136,7 @@ bool widen(DType from, DType carrier, const std::byte* in, size_t count, std::by
 bool narrow(DType carrier, DType to, const std::byte* in, size_t count, std::byte* out,
             Traffic traffic) {
   const bool far = traffic.far_input;
+  if (to == DType::kFloat64) return false;
   if (carrier == DType::kFloat64) {
     return to == DType::kFloat32 ? narrow_from<double, double>(to, in, count, out, far)
                                  : narrow_from<double, float>(to, in, count, out, far);

@@ -16,7 +16,8 @@ bool narrow(DType carrier, DType to, const std::byte* in, size_t count, std::byt
             Traffic traffic);
 
 // Straight from one ordinary array to another that does not overlap it, for any count: integers
-// that all fit, or floats of one type with no NaN.
-bool recast(DType from, DType to, const std::byte* in, size_t count, std::byte* out);
+// that all fit, wide ones to floats, floats of one type with no NaN, or float32 and float64 that
+// are small integers (with `rounds`, once they are rounded to even).
+bool recast(DType from, DType to, bool rounds, const std::byte* in, size_t count, std::byte* out);
 
 }  // namespace narrowcast::simd
