@@ -135,6 +135,18 @@ class FaultTest(ProgramTest):
                     file.write(bytes(2 + growth))
                 self.assert_ends(process, 1, f"ncast: {shown}: the file changed while it was read")
 
+    def test_a_record_that_is_written_to_while_it_is_read(self):
+        Path("m.proto").write_text('syntax = "proto3"; message M { repeated int8 a = 1; }')
+        np.save("short.npy", np.zeros(3_000_000, "i1"))
+        self.run_ncast("pack short.npy --schema m.proto -o m.ncast")
+        os.utime("m.ncast", (0, 0))
+        process = self.start("unpack m.ncast --to json -o -", stdout=subprocess.PIPE)
+        process.stdout.read(1)
+        with open("m.ncast", "r+b") as file:
+            file.seek(-5000, os.SEEK_END)
+            file.write(b"7")
+        self.assert_ends(process, 1, "checksum")
+
     def stop_in_mid_write(self, number, message):
         """With a page that goes to a full pipe, the schema's file is open and not yet in place."""
         Path("old.proto").write_text("old")

@@ -219,6 +219,23 @@ TEST_F(FileTest, AFileThatIsCutDuringUnpackingIsAnError) {
   EXPECT_EQ(error_of([&] { reader.copy(file.bytes().last(10), room.data()); }), message);
 }
 
+TEST_F(FileTest, AFileThatIsOverwrittenDuringUnpackingGivesNoWrongValue) {
+  const PackedArray packed = pack(ramp(4'000'000), kFloat16);
+  const std::vector<float> expected = packed.unpack<float>();
+  const FileArray array = stored(packed);
+  std::vector<float> values(expected.size());
+  array.unpack(values);  // which leaves it verified
+  const std::jthread writer([&] {
+    std::fstream(path_, std::ios::in | std::ios::out).seekp(-5000, std::ios::end) << "changed";
+  });
+  const std::string message = error_of([&] {
+    do {
+      array.unpack(values, {.threads = 1});
+    } while (values == expected);
+  });
+  EXPECT_TRUE(message.ends_with("fail their checksum")) << message;
+}
+
 TEST_F(FileTest, AWriterThatFailedOnceNeverReplacesTheOldFile) {
   const PackedArray array = pack(ramp(1 << 20), parse_format("uint8"));
   stored(array.slice(0, 8));

@@ -126,7 +126,9 @@ void InputArray::place(Error& error, const PackedView& part, uint64_t first,
 }
 
 PackedInput::PackedInput(const std::string& path, const SchemaOptions& schema, bool recover)
-    : message_type_(schema.load()), file_(open_packed(path)) {
+    : message_type_(schema.load()),
+      file_(open_packed(path)),
+      revision_(file_.revision(file_.bytes())) {
   if (!narrowcast::is_ncast(file_.bytes()) && extension_of(path) != "ncast") {
     if (io::is_array_file(file_.bytes()))
       throw Error("the file is not packed; ncast pack does that").in_file(path);
@@ -154,8 +156,13 @@ std::vector<InputArray> PackedInput::arrays() const {
 }
 
 void PackedInput::check_is_unchanged() const {
-  // To continue a recording cuts off its end mark, and all that is read of one has checksums.
-  if (!reader_ || !reader_->schema()) file_.check_is_unchanged(/*may_grow=*/false);
+  if (!reader_ || !reader_->schema()) return file_.check_is_unchanged(/*may_grow=*/false);
+  // To continue a recording cuts off its end mark. The rest must still pass its checksums.
+  if (file_.revision(file_.bytes().first(reader_->content_bytes())) == revision_) return;
+  for (const FileArray& array : reader_->arrays()) array.packed();
+  for_each_record([](const FileRecord& record) {
+    for (const FileArray& array : record.arrays) array.packed();
+  });
 }
 
 uint64_t PackedInput::record_count() const {

@@ -54,6 +54,7 @@ class PackedInput {
  private:
   std::optional<MessageType> message_type_;
   Mapping file_;
+  uint64_t revision_;
   std::optional<FileReader> reader_;
 };
 

@@ -111,9 +111,12 @@ void OutputFile::write(Bytes bytes) {
 void OutputFile::expect(uint64_t bytes) {
   if (target_.empty() || bytes < 2 * kBlockBytes) return;
   expected_size_ = size_ + bytes;
-  // Advice: if there is no room, the write says so.
-  fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_),
-            static_cast<off_t>(bytes));
+  // Advice: if there is no room, the write says so. Until then the file need not keep all there
+  // was.
+  if (fallocate(file_.number(), FALLOC_FL_KEEP_SIZE, static_cast<off_t>(size_),
+                static_cast<off_t>(bytes)) != 0) {
+    std::ignore = ftruncate(file_.number(), static_cast<off_t>(size_ - buffer_.size()));
+  }
 }
 
 void OutputFile::flush() {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 #include <numeric>
+#include <utility>
 
 #include "narrowcast/number/format_id.h"
 #include "narrowcast/pack/threads.h"
@@ -122,6 +123,11 @@ class FileArray::Unpacker {
       if (!is_copy) return convert(index);
       read(index, 0, out_.bytes_at(0) + index * kChecksumSpan);
     });
+    // Each task read its scales again, on trust. A change may be just a recording that has grown.
+    if (const uint64_t now = array_.revision(); std::exchange(revision_, now) != now) {
+      parallel_for(divide_up(array_.data_.size(), kChecksumSpan), threads,
+                   [&](size_t index) { read(index, 0, Room().get()); });
+    }
   }
 
  private:
@@ -154,14 +160,13 @@ class FileArray::Unpacker {
   // Returns the payload in a span and in the `lead` bytes before it.
   Bytes read(uint64_t index, size_t lead, std::byte* room) const {
     const Bytes span = array_.span(index);
-    const bool is_verified = array_.spans_[index].verified_revision == revision_;
     SpanChecksums sums(array_.offset_of(index));
     for (size_t done = 0, end = 0; done < lead + span.size(); done = end) {
       end = lead + std::min(span.size(), std::max(done, lead) - lead + kStepBytes);
       reader_.copy({span.data() - lead + done, end - done}, room + done);
-      if (!is_verified) sums.add({room + std::max(done, lead), room + end});
+      sums.add({room + std::max(done, lead), room + end});
     }
-    if (!is_verified) array_.accept(index, sums.finish()[0], revision_);
+    array_.accept(index, sums.finish()[0], revision_);
     const size_t left = values_.payload().size() -
                         std::min<uint64_t>(values_.payload().size(), index * kChecksumSpan);
     return {room, lead + std::min(span.size(), left)};
