@@ -102,6 +102,17 @@ TEST(Cluster, GetsMessagesOfWholeScaleBlocks) {
   EXPECT_EQ(joined, x);
 }
 
+TEST(Cluster, JoinsOnlySingleNumbersThatAgree) {
+  const Schema schema = Schema::parse(R"(syntax = "proto3"; message Answer { uint32 sum = 1; })");
+  const auto joined = [&](std::string_view batch) {
+    return link::decode_from_hardware(schema.layout("Answer"), std::as_bytes(std::span(batch)), 2);
+  };
+  EXPECT_EQ(encode(joined("\x0a\x02\x08\x07\x0a\x02\x08\x07")),
+            (std::vector{std::byte{8}, std::byte{7}}));
+  EXPECT_FAILURE(joined("\x0a\x02\x08\x07\x0a\x02\x08\x09"), "sum: the parts of the job gave");
+  EXPECT_FAILURE(joined({"\x0a\x02\x08\x07\x0a\x00", 6}), "sum: the parts of the job gave");
+}
+
 TEST(Trace, HoldsTheWholeJobWhenItEnds) {
   const std::string path = ::testing::TempDir() + "narrowcast_" + std::to_string(getpid()) + ".vcd";
   rtl::Simulation simulation(SMALL_SCRIPT_PATH, {}, path);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <numeric>
+#include <optional>
 
 #include "narrowcast/link/fields.h"
 #include "narrowcast/link/parts.h"
@@ -217,6 +219,20 @@ class HardwareEncoder {
   std::vector<HardwareField> fields_;
 };
 
+// The records of the single numbers and strings in one part of an answer.
+using Singles = std::map<const Field*, std::string_view>;
+
+// Nothing says whether they are sums, extremes or anything else, so only equal ones can be joined.
+void require_same(const Singles& first, const Singles& later) {
+  Singles unequal;
+  std::ranges::set_symmetric_difference(first, later, std::inserter(unequal, unequal.end()));
+  if (unequal.empty()) return;
+  throw Error(
+      "the parts of the job gave different values, which cannot be joined; make the field "
+      "repeated, or use Cut::kNone")
+      .in_field(unequal.begin()->first->name);
+}
+
 }  // namespace
 
 std::vector<std::byte> encode_for_hardware(const Accelerator& accelerator, const Input& input,
@@ -241,16 +257,23 @@ Message decode_from_hardware(const Layout& output, Bytes bytes, int cluster) {
   // A merge would keep only the last part of a bytes field, where a job joins them.
   Buffer joined;
   std::map<const Field*, std::string> texts;
+  std::optional<Singles> first_singles;
   for (Bytes rest = bytes; !rest.empty();) {
+    Singles singles;
     for (Bytes body = take_record(rest, bytes.data()).payload; !body.empty();) {
       const Record record = take_record(body, bytes.data());
       const Field* field = output.find(record.number);
       if (field != nullptr && field->type == FieldType::kBytes && !field->is_repeated()) {
         texts[field] += text_of(record.payload);
-      } else {
-        append(record.whole, joined);
+        continue;
+      }
+      append(record.whole, joined);
+      if (field != nullptr && !field->is_repeated() && !field->has_pieces()) {
+        singles[field] = text_of(record.whole);
       }
     }
+    if (!first_singles) first_singles = singles;
+    require_same(*first_singles, singles);
   }
   Message message = decode(output, joined);
   for (auto& [field, text] : texts) message.set_text(*field, std::move(text));
