@@ -19,16 +19,6 @@ PackedArray whole(const PackedArray& array) {
   return array.is_whole() ? array : PackedArray(array.view());
 }
 
-// A name from a later version, or one that the shape belies, counts as none.
-std::optional<io::ItemType> noted_item(const FileArray& array) try {
-  if (array.dtype().empty()) return std::nullopt;
-  const ValueType type = io::parse_item_type(array.dtype());
-  type.items_shape(array.unverified().shape());
-  return type.item;
-} catch (const Error&) {
-  return std::nullopt;
-}
-
 Bytes bytes_in(const MutableArrayRef& values) {
   return {values.bytes_at(0), values.count * size_of(values.dtype)};
 }
@@ -42,25 +32,15 @@ bool unpacks_as_truths(const PackedView& packed, const MutableArrayRef& out,
   return false;
 }
 
-// Into items of a byte that each hold a code of `narrow`.
-void unpack_as_codes(const PackedView& packed, const Format& narrow, const MutableArrayRef& out,
-                     const UnpackOptions& options) {
-  if (format_id(packed.format()) == format_id(narrow)) {
-    return packed.unpack_codes(out, options.threads);
-  }
-  if (narrow == Format::integer(1, false) && unpacks_as_truths(packed, out, options)) return;
-  const DType dtype = natural_dtype(packed.format());
-  const auto wide = allocate_bytes(packed.count() * size_of(dtype));
-  packed.unpack({wide.get(), dtype, packed.count()}, options);
-  pack({wide.get(), dtype, packed.count()}, narrow,
-       {.overflow = options.overflow, .threads = options.threads})
-      .unpack_codes(out, options.threads);
-}
-
 void unpack_values(const PackedView& packed, const OutputArray& out, const UnpackOptions& options) {
   check_apart(packed.payload(), bytes_in(out.ref()));
-  if (out.type().narrow) return unpack_as_codes(packed, *out.type().narrow, out.ref(), options);
-  packed.unpack(out.ref(), options);
+  const std::optional<Format>& narrow = out.type().narrow;
+  if (!narrow) return packed.unpack(out.ref(), options);
+  if (*narrow == Format::integer(1, false) && packed.format() != *narrow &&
+      unpacks_as_truths(packed, out.ref(), options)) {
+    return;
+  }
+  io::unpack_as_codes(packed, *narrow, out.ref(), options);
 }
 
 // False unless `out` is strided, and can be written a tile at a time.
@@ -232,7 +212,7 @@ Packed Packed::sharing(const PackedArray& array, std::optional<io::ItemType> ite
 
 Packed::Packed(const FileArray& array)
     : array_(array.unverified()),
-      item_(noted_item(array)),
+      item_(io::noted_type(array)),
       file_(std::make_shared<FileArray>(array)) {}
 
 Packed::Packed(const Bare& bare, Bytes payload, std::shared_ptr<const void> owner,

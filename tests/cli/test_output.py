@@ -32,7 +32,7 @@ class OutputTest(ProgramTest):
         self.assertEqual(report["input_bytes"], Path("x.npy").stat().st_size)
 
     def test_two_outputs_cannot_have_one_name(self):
-        self.refuse("suggest x.npy -o a --report a", "the same file", status=2)
+        self.refuse("suggest x.npy -o a --report ./a", "the same file", status=2)
 
     def test_the_output_may_be_the_input(self):
         self.run_ncast("pack x.npy --type int8 -o x.npy --to ncast")

@@ -1,6 +1,8 @@
 // ncast suggest: the narrowest types for a user's arrays, as a schema.
 #include <fmt/format.h>
 
+#include <filesystem>
+
 #include <algorithm>
 
 #include "narrowcast/cli/array_input.h"
@@ -116,7 +118,9 @@ class SuggestCommand : public Command {
     const int piped = is_piped(schema_path_) + is_piped(page_path_);
     if (piped > 1)
       throw UsageError("the page and the schema cannot share standard output; give -o");
-    if (!page_path_.empty() && page_path_ == schema_path_) {
+    if (!page_path_.empty() && !schema_path_.empty() && piped == 0 &&
+        std::filesystem::weakly_canonical(std::filesystem::absolute(page_path_)) ==
+            std::filesystem::weakly_canonical(std::filesystem::absolute(schema_path_))) {
       throw UsageError("-o and --report name the same file");
     }
     // Before the search, so that a bad path costs no wait.

@@ -14,26 +14,15 @@ using Kind = io::ItemType::Kind;
 // One thread keeps a chunk in its cache. Several need more to share.
 uint64_t chunk_bytes(int threads) { return OutputFile::kBlockBytes * (threads == 1 ? 1 : 4); }
 
-bool has_pairs(const Shape& shape) { return shape.rank() != 0 && shape.row_length() == 2; }
-
-// A name from a later version, or one that the shape belies, counts as none.
-std::optional<io::ItemType> noted_type(const InputArray& array) try {
-  if (!array.stored || array.stored->dtype().empty()) return std::nullopt;
-  const io::ItemType type = io::parse_item_type(array.stored->dtype());
-  if (type.kind == Kind::kComplex && !has_pairs(array.values.shape())) return std::nullopt;
-  return type;
-} catch (const Error&) {
-  return std::nullopt;
-}
-
 io::ItemType choose_type(const InputArray& array, const StreamOptions& options) {
-  const std::optional<io::ItemType> noted = noted_type(array);
+  const std::optional<io::ItemType> noted =
+      array.stored ? io::noted_type(*array.stored) : std::nullopt;
   if (!options.type) {
     const io::ItemType type = noted.value_or(io::ItemType{natural_dtype(array.values.format())});
     if (!type.is_beyond_numpy() || options.allows(type)) return type;
     return {type.narrow ? natural_dtype(*type.narrow) : DType::kFloat32};
   }
-  if (options.type->kind == Kind::kComplex && !has_pairs(array.values.shape())) {
+  if (options.type->kind == Kind::kComplex && !io::has_pairs(array.values.shape())) {
     throw Error(fmt::format("complex numbers need a last axis of 2, and the shape is {}",
                             to_string(array.values.shape())))
         .in_field(array.name);
@@ -58,7 +47,8 @@ class Unpacker {
     }
     try {
       const MutableArrayRef out(chunk_.data(), type_.dtype, range.count());
-      type_.narrow ? convert_to_codes(range, out) : range.unpack(out, options_.unpack);
+      type_.narrow ? io::unpack_as_codes(range, *type_.narrow, out, options_.unpack)
+                   : range.unpack(out, options_.unpack);
       if (type_.kind == Kind::kBool) require_truths();
     } catch (Error& error) {
       array_.place(error, range, first, file_);
@@ -75,17 +65,6 @@ class Unpacker {
   } catch (const Error&) {
     array_.checked(file_);  // which knows the cause and the place
     throw;
-  }
-
-  void convert_to_codes(const PackedView& range, const MutableArrayRef& out) const {
-    const auto [overflow, threads] = options_.unpack;
-    if (range.format() == type_.narrow) return range.unpack_codes(out, threads);
-    const DType dtype = natural_dtype(range.format());
-    const auto values = allocate_bytes(range.count() * size_of(dtype));
-    range.unpack({values.get(), dtype, range.count()}, options_.unpack);
-    pack({values.get(), dtype, range.count()}, *type_.narrow,
-         {.overflow = overflow, .threads = threads})
-        .unpack_codes(out, threads);
   }
 
   void require_truths() const {

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
+#include "narrowcast/number/format_id.h"
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
+#include "narrowcast/pack/pack.h"
 
 namespace narrowcast::io {
 namespace {
@@ -55,6 +57,28 @@ ItemType parse_item_type(std::string_view name) {
     throw Error(error.cause() +
                 ", bool, complex64, complex128, or ml_dtypes' such as float8_e4m3fn");
   }
+}
+
+std::optional<ItemType> noted_type(const FileArray& array) try {
+  if (array.dtype().empty()) return std::nullopt;
+  const ItemType type = parse_item_type(array.dtype());
+  if (type.kind == Kind::kComplex && !has_pairs(array.unverified().shape())) return std::nullopt;
+  return type;
+} catch (const Error&) {
+  return std::nullopt;
+}
+
+void unpack_as_codes(const PackedView& packed, const Format& narrow, const MutableArrayRef& out,
+                     const UnpackOptions& options) {
+  if (format_id(packed.format()) == format_id(narrow)) {
+    return packed.unpack_codes(out, options.threads);
+  }
+  const DType dtype = natural_dtype(packed.format());
+  const auto wide = allocate_bytes(packed.count() * size_of(dtype));
+  packed.unpack({wide.get(), dtype, packed.count()}, options);
+  pack({wide.get(), dtype, packed.count()}, narrow,
+       {.overflow = options.overflow, .threads = options.threads})
+      .unpack_codes(out, options.threads);
 }
 
 size_t first_odd_truth(Bytes bools) {

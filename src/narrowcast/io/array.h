@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "narrowcast/pack/array_ref.h"
+#include "narrowcast/wire/file/file_array.h"
 #include "narrowcast/wire/file/mapping.h"
 
 namespace narrowcast::io {
@@ -36,6 +37,17 @@ struct ItemType {
 // types of up to 8 bits, one to a byte, have ml_dtypes' names.
 std::string to_string(const ItemType& type);
 ItemType parse_item_type(std::string_view name);
+
+// Whether values of this shape can be complex numbers.
+inline bool has_pairs(const Shape& shape) { return shape.rank() != 0 && shape.row_length() == 2; }
+
+// What a stored array was packed from. A name from a later version, or one that the shape belies,
+// counts as none.
+std::optional<ItemType> noted_type(const FileArray& array);
+
+// Into items of a byte that each hold a code of `narrow`.
+void unpack_as_codes(const PackedView& packed, const Format& narrow, const MutableArrayRef& out,
+                     const UnpackOptions& options);
 
 // One field of a structured item.
 struct ItemField {

@@ -39,7 +39,7 @@ struct Interleaver {
     chunk.resize(count * item_bytes);
     for (size_t i = 0; count != 0 && i < streams.size(); ++i) {
       strides_of(fields[i], count, item_bytes)
-          .scatter(pending[i].data(), 0, count, &chunk[fields[i].offset]);
+          .scatter(pending[i].data(), 0, count * fields[i].length, &chunk[fields[i].offset]);
       pending[i] = pending[i].subspan(count * fields[i].size_bytes());
     }
     return chunk;

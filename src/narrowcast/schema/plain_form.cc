@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 
 #include "narrowcast/number/named_formats.h"
 #include "narrowcast/number/text.h"
@@ -52,7 +53,11 @@ std::optional<std::string> check_own_option(std::string_view name, const std::st
   if (name == "lanes") return parse_integer(value) ? "" : "a number of values, such as 8";
   if (name == "depth") return parse_integer(value) ? "" : "a number of bus words, such as 16";
   if (name == "block") return parse_integer(value) ? "" : "a number of values, such as 32";
-  if (name == "max_error") return parse_number(value) ? "" : "a number, such as 0.01";
+  if (name == "max_error") {
+    const std::optional<Exact> number = parse_number(value);
+    const bool is_double = number && (number->magnitude == 0 || std::isnormal(to_double(*number)));
+    return is_double ? "" : "a number, such as 0.01";
+  }
   return std::nullopt;
 }
 

@@ -77,7 +77,7 @@ bool run(std::vector<std::string> command, const fs::path& folder, const fs::pat
   posix_spawn_file_actions_destroy(&actions);
   if (failure != 0) throw Error(fmt::format("cannot run {}: {}", words[0], std::strerror(failure)));
   int status = 0;
-  return waitpid(child, &status, 0) == child && status == 0;
+  return TEMP_FAILURE_RETRY(waitpid(child, &status, 0)) == child && status == 0;
 }
 
 void build(const fs::path& model, const std::vector<TextFile>& sources,
@@ -85,7 +85,7 @@ void build(const fs::path& model, const std::vector<TextFile>& sources,
   // The build inherits the lock, so it still holds if this program alone is killed.
   fs::create_directories(model.parent_path());
   const File lock = open_file(fs::path(model).replace_extension("lock"));
-  if (flock(fileno(lock.get()), LOCK_EX) != 0) {
+  if (TEMP_FAILURE_RETRY(flock(fileno(lock.get()), LOCK_EX)) != 0) {
     throw Error(std::strerror(errno)).in_file(model.parent_path().string());
   }
   if (fs::exists(model)) return;
