@@ -54,6 +54,23 @@ TEST(Codec, ChecksEveryByteAgainstEverySmallFixedPointType) {
   }
 }
 
+TEST(Codec, SymmetricTypesNeverGetTheirLowestCode) {
+  for (int kind = 0; kind < 8 * 63; kind += kThinning) {
+    const auto dtype = static_cast<DType>(std::array{0, 2, 4, 6, 8, 9, 10, 11}[kind % 8]);
+    const int width = 2 + kind / 8;
+    for (const int integer_bits : {width, std::min(width, 4)}) {
+      const Format format = Format::fixed(width, integer_bits, true, AP_RND_CONV, AP_SAT_SYM);
+      SCOPED_TRACE(to_string(format) + ", " + std::string(to_string(dtype)));
+      Codes values(70, 0);
+      values[9] =
+          encode(format_of(dtype), decode(format, format.sign_bit()), Overflow::kSaturate).code;
+      const Codes codes = Journey(format_of(dtype), values, format, Overflow::kError).after;
+      expect_packs(dtype, values, format, {Encoding::kDense}, codes);
+      expect_packs(dtype, values, format, {Encoding::kVarint}, codes);
+    }
+  }
+}
+
 TEST(Codec, ChecksEachEdgeBetweenOrdinaryIntegers) {
   for (int pair = 0; pair < 64; ++pair) {
     const auto dtype = static_cast<DType>(pair / 8);
@@ -98,6 +115,27 @@ TEST(Codec, ChecksEachEdgeFromFloatsToIntegers) {
               error_of([&] { backend.pack({bytes.data(), dtype, values.size()}, format, {}); }),
               "index " + std::to_string(digits) + ": " + journey.error);
         });
+      }
+    }
+  }
+}
+
+TEST(Codec, RoundsLongIntegersToSmallFloatsOnce) {
+  for (const DType dtype : {DType::kInt32, DType::kUint32, DType::kInt64, DType::kUint64}) {
+    const Format source = format_of(dtype);
+    for (const Format& format :
+         {kBfloat16, Format::floating(8, 13), Format::posit(16, 2), kFloat32}) {
+      for (int digits = 22; digits < source.width; digits += kThinning) {
+        // Beside each tie that these types can have.
+        Codes values;
+        for (int tie = std::max(digits - 25, 0); tie < digits; ++tie) {
+          for (const uint64_t nudge : {0, 1, 2}) {
+            values.push_back((uint64_t{1} << digits) + (uint64_t{1} << tie) + nudge - 1);
+            if (source.is_signed) values.push_back((0 - values.back()) & source.code_mask());
+          }
+        }
+        expect_packs(dtype, values, format, {.overflow = Overflow::kSaturate},
+                     Journey(source, values, format, Overflow::kSaturate).after);
       }
     }
   }

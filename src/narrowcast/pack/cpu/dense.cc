@@ -42,6 +42,9 @@ void copy_codes(const std::byte* in, size_t count, int stride, std::byte* out) {
 bool decode_steps(const Route& route, const CodeSource& in, size_t count,
                   const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic) {
   const std::optional<DType> from = ordinary_dtype(route.from, in.stride);
+  if (route.carrier == DType::kFloat32 && is_long_integer(route.from)) {
+    return from && simd::recast_to_singles(*from, in.data, count, out);
+  }
   return (from && in.first_bit == 0 && !simd::moves_point(route) && !simd::folds_digits(route) &&
           simd::widen(*from, route.carrier, in.data, count, out, traffic)) ||
          simd::decode(route, in.data, in.first_bit, in.stride, count, scales, out, traffic);
@@ -78,9 +81,15 @@ bool encode_directly(const Route& route, const std::byte* in, size_t count,
   return fine;
 }
 
+// Such a type changes a value that fits its bits, which the shortcuts would keep.
+bool refuses_lowest_code(const Format& to, Overflow overflow) {
+  return mode_in_effect(to, overflow) == AP_SAT_SYM;
+}
+
 // Takes any count through convert(in, count, out), a kernel for codes that start at a byte.
 template <class Convert>
 bool in_steps(const CodeSource& in, size_t count, const CodeSink& out, const Convert& convert) {
+  if (in.first_bit != 0) return false;
   const size_t done = count_in_place(count_in_place(count, in.stride, in.end - in.data), out.stride,
                                      out.end - out.data);
   if (done != 0 && !convert(in.data, done, out.data)) return false;
@@ -170,13 +179,16 @@ bool encode_values(const Route& route, const std::byte* in, size_t count,
   return true;
 }
 
-bool recast_values(const Route& route, const CodeSource& in, size_t count, const CodeSink& out) {
-  const std::optional<DType> from = ordinary_dtype(route.from, in.stride);
-  const std::optional<DType> to = ordinary_dtype(route.to, out.stride);
-  const bool is_symmetric = mode_in_effect(route.to, route.overflow) == AP_SAT_SYM;
-  const bool rounds = rounding_in_effect(route.to, route.overflow) == AP_RND_CONV &&
-                      (route.to.family == Family::kFixed || route.overflow != Overflow::kError);
-  if (!from || !to || in.first_bit != 0 || is_symmetric || in.data == out.data) return false;
+bool recast_values(const Format& source, const Format& target, Overflow overflow,
+                   const CodeSource& in, size_t count, const CodeSink& out) {
+  const std::optional<DType> from = ordinary_dtype(source, in.stride);
+  const std::optional<DType> to = ordinary_dtype(target, out.stride);
+  if (!from || !to || in.first_bit != 0 || in.data == out.data ||
+      refuses_lowest_code(target, overflow)) {
+    return false;
+  }
+  const bool rounds = rounding_in_effect(target, overflow) == AP_RND_CONV &&
+                      (target.family == Family::kFixed || overflow != Overflow::kError);
   // Vectors that straddle cache lines cost most on the wider side.
   const auto wider = reinterpret_cast<uintptr_t>(in.stride > out.stride ? in.data : out.data);
   const size_t head =
@@ -190,8 +202,9 @@ bool convert_bytes(const Route& route, const CodeSource& in, size_t count, const
   const Format &from = route.from, &to = route.to;
   const int shift = to.fraction_bits - from.fraction_bits;
   const bool applies = from.is_linear() && to.is_linear() && !route.is_scaled() &&
-                       in.first_bit == 0 && in.stride == from.width && out.stride == to.width &&
-                       std::max(from.width, to.width) == 8;
+                       in.stride == from.width && out.stride == to.width &&
+                       std::max(from.width, to.width) == 8 &&
+                       !refuses_lowest_code(to, route.overflow);
   const bool narrows = from.width == 8 && shift >= 0 && shift < to.width;
   const bool widens = to.width == 8 && shift <= 0 && -shift < from.width;
   if (!applies || (!narrows && !widens)) return false;

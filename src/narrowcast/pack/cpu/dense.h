@@ -57,6 +57,12 @@ struct CodeSink {
 // The dtype whose arrays hold codes of `format` that are `stride` bits apart.
 std::optional<DType> ordinary_dtype(const Format& format, int stride);
 
+// Whether it is uint32, int64 or uint64, which reach float32's lanes only while they are small.
+inline bool is_long_integer(const Format& format) {
+  return format.is_linear() && format.width - format.is_signed >= 32 &&
+         ordinary_dtype(format, format.width);
+}
+
 // As simd::decode and simd::encode. `scales` must be harmless up to the next whole step.
 bool decode_values(const Route& route, const CodeSource& in, size_t count,
                    const simd::ValueScales& scales, std::byte* out, simd::Traffic traffic);
@@ -64,7 +70,8 @@ bool encode_values(const Route& route, const std::byte* in, size_t count,
                    const simd::ValueScales& scales, CodeSink out, simd::Traffic traffic);
 
 // A shortcut between ordinary arrays: see simd::recast.
-bool recast_values(const Route& route, const CodeSource& in, size_t count, const CodeSink& out);
+bool recast_values(const Format& source, const Format& target, Overflow overflow,
+                   const CodeSource& in, size_t count, const CodeSink& out);
 
 // A shortcut between integers of a byte and narrower types. Returns false on another route, or if a
 // value does not fit.

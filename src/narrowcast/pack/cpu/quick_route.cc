@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "narrowcast/pack/simd/kernels.h"
+#include "narrowcast/pack/cpu/dense.h"
 
 namespace narrowcast::cpu {
 namespace {
@@ -32,12 +32,12 @@ std::optional<Route> by_odd_singles(Route route) {
   return route;
 }
 
-// So do integers of up to 31 digits, on their way to a small float.
-std::optional<Route> by_folded_singles(Route route) {
+// Integers reach a small float through float32: any of up to 31 digits, and small ones of more.
+std::optional<Route> by_integer_singles(Route route) {
   constexpr int kMostPlaces = 90;  // keeps every value a normal float32
   route.carrier = DType::kFloat32;
-  if (!simd::folds_digits(route) || std::abs(route.from.fraction_bits) > kMostPlaces ||
-      !encodes_from_float32(route.to, route.overflow)) {
+  const bool folds = simd::folds_digits(route) && std::abs(route.from.fraction_bits) <= kMostPlaces;
+  if (!(folds || is_long_integer(route.from)) || !encodes_from_float32(route.to, route.overflow)) {
     return std::nullopt;
   }
   return route;
@@ -69,7 +69,7 @@ std::optional<Route> quick_route(const Route& route, int out_stride) {
     return by_shifting(route, out_stride);
   }
   if (route.carrier != DType::kFloat64) return std::nullopt;
-  if (!holds_exactly(DType::kFloat32, route.from)) return by_folded_singles(route);
+  if (!holds_exactly(DType::kFloat32, route.from)) return by_integer_singles(route);
   return route.is_scaled() && !route.from.is_mx() ? by_odd_singles(route)
                                                   : by_checked_singles(route);
 }

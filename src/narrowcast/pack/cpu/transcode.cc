@@ -46,12 +46,13 @@ Transcoder::Transcoder(const Route& route, ScaleFeed* scales, uint64_t total, in
 void Transcoder::convert(uint64_t index, uint64_t count, const CodeSource& in, const CodeSink& out,
                          bool stream) {
   const bool ends_in_decoder = route_.encoder == Converter::kNone;
-  if (stream) recasting_.give_up();  // it does not prefetch
+  // A cast does not prefetch, which costs more than it saves but on the slowest route.
+  if (stream && !(is_long_integer(route_.from) && !route_.to.is_linear())) recasting_.give_up();
   if (stream && !ends_in_decoder) {
     LineStreamer streamer(out.data);
     for (uint64_t done = 0; done < count;) {
       const Piece piece = next_piece(index + done, count - done, in.after(done),
-                                     streamer.room(out.stride), true, false);
+                                     streamer.room(out.stride), Output::kTile);
       convert_piece(piece);
       streamer.commit(dense_bytes(piece.count, out.stride));
       done += piece.count;
@@ -69,11 +70,11 @@ void Transcoder::convert(uint64_t index, uint64_t count, const CodeSource& in, c
       ends_in_decoder && gap % word == 0 && count > 2 * kTile && (stream || scales_ == nullptr);
   if (aligns && gap != 0) {
     convert_piece({index, simd::kStep, simd::kStep, in, out});
-    done = gap / word;
+    done = gap / word;  // the rest of that step is done again
   }
   while (done < count) {
     const Piece piece = next_piece(index + done, count - done, in.after(done), out.after(done),
-                                   false, stream && aligns);
+                                   stream && aligns ? Output::kPastCaches : Output::kMemory);
     convert_piece(piece);
     done += piece.count;
   }
@@ -89,11 +90,12 @@ bool Transcoder::try_convert(uint64_t index, uint64_t count, const CodeSource& i
 }
 
 Piece Transcoder::next_piece(uint64_t index, uint64_t rest, const CodeSource& in,
-                             const CodeSink& out, bool is_in_tile, bool streams) const {
+                             const CodeSink& out, Output output) const {
+  const bool streams = output == Output::kPastCaches;
   const simd::Traffic traffic = {total_ * in.stride / 8 >= simd::kFarBytes, streams};
   const size_t tile = out.stride > 32 ? kTile : Tile::values(quick_route_ ? *quick_route_ : route_);
   if (scales_ == nullptr) {
-    const size_t count = std::min<uint64_t>(is_in_tile ? tile : kStretch, rest);
+    const size_t count = std::min<uint64_t>(output == Output::kTile ? tile : kStretch, rest);
     return {index, count, count, in, out, traffic};
   }
   // A decoder is limited only by the room for its scales.
@@ -116,7 +118,9 @@ void Transcoder::convert_piece(const Piece& piece) {
 }
 
 bool Transcoder::by_shortcut(const Piece& piece) {
-  const auto recast = [&] { return recast_values(route_, piece.in, piece.count, piece.out); };
+  const auto recast = [&] {
+    return recast_values(route_.from, route_.to, route_.overflow, piece.in, piece.count, piece.out);
+  };
   const auto in_bytes = [&] {
     return convert_bytes(route_, piece.in, piece.count, piece.out, piece.traffic);
   };
@@ -132,7 +136,7 @@ bool Transcoder::by_shortcut(const Piece& piece) {
 bool Transcoder::by_table(const Piece& piece) {
   if (!has_table_) {
     if (route_.from.width > 8 || total_ >> route_.from.width < kValuesPerEntry ||
-        !needs_tile(route_) || piece.in.first_bit != 0 ||
+        !needs_tile(route_) ||
         !simd::can_look_up(route_.from.width, piece.in.stride, piece.out.stride)) {
       return false;
     }
@@ -171,7 +175,7 @@ bool Transcoder::by_kernels(const Route& route, const Piece& piece) {
   const size_t word = size_of(route.carrier);
   if (reach != count) std::memset(tile.bytes + count * word, 0, (reach - count) * word);
   const auto recast = [&] {
-    return recast_values({format_of(route.carrier), route.to, route.overflow},
+    return recast_values(format_of(route.carrier), route.to, route.overflow,
                          {tile.bytes, 0, static_cast<int>(8 * word)}, piece.reach, piece.out);
   };
   return recasting_carriers_.works(recast) || encode_values(route, tile.bytes, reach, {}, out, {});

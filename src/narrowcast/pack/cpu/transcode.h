@@ -38,7 +38,8 @@ class Transcoder {
   bool try_convert(uint64_t index, uint64_t count, const CodeSource& in, const CodeSink& out);
 
  private:
-  // A way that holds for most values. It is given up once it has cost more than it saved.
+  // A way that holds for most values of some routes. It is given up once more than one try in five
+  // has failed, and so at once if it is not for this route.
   class Shortcut {
    public:
     template <class Attempt>
@@ -54,8 +55,10 @@ class Transcoder {
     int64_t credit_ = 0;
   };
 
+  enum class Output { kMemory, kPastCaches, kTile };
+
   Piece next_piece(uint64_t index, uint64_t rest, const CodeSource& in, const CodeSink& out,
-                   bool is_in_tile, bool streams) const;
+                   Output output) const;
   void convert_piece(const Piece& piece);
   bool by_shortcut(const Piece& piece);
   bool by_table(const Piece& piece);

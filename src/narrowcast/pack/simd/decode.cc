@@ -213,7 +213,8 @@ HWY_INLINE Reals<Word> apply_scale_to_odd(Reals<Word> element, Reals<Word> scale
   return round_to_odd<Word>(value, fused(element, scale, negated));
 }
 
-// Whether that leads to what the reference gives, which rounds to float64 on the way.
+// Whether apply_scale_to_odd() leads to what the reference gives, which rounds to float64 on the
+// way.
 bool may_round_to_odd(const Route& route, const ValueScales& scales, size_t count) {
   const Format& from = route.from;
   if (!NARROWCAST_AVX512) {
@@ -223,7 +224,7 @@ bool may_round_to_odd(const Route& route, const ValueScales& scales, size_t coun
   }
   if (scales.offsets == nullptr) return true;
   // The sum is exact in float64 unless an offset is very far from its scale.
-  constexpr int kSpareDigits = 27;
+  constexpr int kSpareDigits = 53 - 24 - 2;  // less a carry, and the error in `distance`
   const int lowest = narrowcast::decode(from, 1).log2();
   const int highest =
       from.is_linear() ? lowest + from.width : narrowcast::decode(from, from.max_code()).log2() + 1;

@@ -53,8 +53,9 @@ inline bool folds_digits(const Route& route) {
   const int lane = route.is_wide() ? 64 : 32, held = route.is_wide() ? 53 : 24;
   const int digits = from.width - from.is_signed;
   const int kept = to.family == Family::kPosit ? to.width - 2 : to.fraction_bits + 1;
+  const int left = held - (lane - held);  // by a fold, at the least
   return digits > held && digits < lane && route.decoder == Converter::kFixed && !to.is_linear() &&
-         !route.is_scaled() && kept + 2 <= 2 * held - lane;
+         !route.is_scaled() && kept + 2 <= left;
 }
 
 // Codes that are `stride` bits apart, to `count` carriers. Returns false if the route's decoder

@@ -20,4 +20,7 @@ bool narrow(DType carrier, DType to, const std::byte* in, size_t count, std::byt
 // are small integers (with `rounds`, once they are rounded to even).
 bool recast(DType from, DType to, bool rounds, const std::byte* in, size_t count, std::byte* out);
 
+// The same from uint32, int64 or uint64 to float32, if every value has at most 24 bits.
+bool recast_to_singles(DType from, const std::byte* in, size_t count, std::byte* out);
+
 }  // namespace narrowcast::simd

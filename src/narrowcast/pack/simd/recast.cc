@@ -83,6 +83,18 @@ bool to_floats(DType to, const std::byte* in, size_t count, std::byte* out) {
   return to == DType::kFloat32 || to == DType::kFloat64;
 }
 
+template <class From>
+bool to_singles(const std::byte* in, size_t count, std::byte* out) {
+  using Word = std::make_unsigned_t<From>;
+  constexpr Word kBias = std::is_signed_v<From> ? 1 << 23 : 0;
+  Word seen = 0;
+  cast_each<Word, float>(in, count, out, [&](Word bits) HWY_ATTR {
+    seen |= bits + kBias;
+    return static_cast<int32_t>(bits);
+  });
+  return seen <= low_mask(24);
+}
+
 // Fails at a NaN, which is to get the format's own code.
 template <class Word>
 bool copy_floats(const Format& format, const std::byte* in, size_t count, std::byte* out) {
@@ -129,6 +141,12 @@ bool recast(DType from, DType to, bool rounds, const std::byte* in, size_t count
   }
 }
 
+bool recast_to_singles(DType from, const std::byte* in, size_t count, std::byte* out) {
+  return (from == DType::kUint32  ? to_singles<uint32_t>
+          : from == DType::kInt64 ? to_singles<int64_t>
+                                  : to_singles<uint64_t>)(in, count, out);
+}
+
 }  // namespace narrowcast::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -136,6 +154,11 @@ HWY_AFTER_NAMESPACE();
 namespace narrowcast::simd {
 
 HWY_EXPORT(recast);
+HWY_EXPORT(recast_to_singles);
+
+bool recast_to_singles(DType from, const std::byte* in, size_t count, std::byte* out) {
+  return HWY_DYNAMIC_DISPATCH(recast_to_singles)(from, in, count, out);
+}
 
 bool recast(DType from, DType to, bool rounds, const std::byte* in, size_t count, std::byte* out) {
   return HWY_DYNAMIC_DISPATCH(recast)(from, to, rounds, in, count, out);
