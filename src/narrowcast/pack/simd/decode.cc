@@ -195,6 +195,35 @@ class FoldingDecoder {
   Reals<Word> step_;
 };
 
+#if NARROWCAST_AVX512
+// Floats and posits of up to 5 bits, whose values all fit two vectors.
+class ListingDecoder {
+ public:
+  using Word = uint32_t;
+  using V = Bits<Word>;
+  static constexpr int kWidest = 5;
+
+  HWY_INLINE explicit ListingDecoder(const Route& route) {
+    const V low = hn::ShiftLeft<32 - kWidest>(hn::Iota(Tag<Word>(), 0));
+    const auto list = [&](const auto& decoder) NARROWCAST_INLINE_LAMBDA {
+      low_ = decoder(low);
+      high_ = decoder(low | splat<Word>(WordTraits<Word>::kSign));
+    };
+    route.decoder == Converter::kFloat ? list(FloatDecoder<Word>(route))
+                                       : list(PositDecoder<Word>(route));
+  }
+
+  HWY_INLINE V operator()(V top) const {
+    return {_mm512_permutex2var_epi32(low_.raw, hn::ShiftRight<32 - kWidest>(top).raw, high_.raw)};
+  }
+  HWY_INLINE bool is_common() const { return true; }
+  HWY_INLINE bool failed() const { return false; }
+
+ private:
+  V low_, high_;
+};
+#endif
+
 // An element as its value, rounded to odd.
 template <class Word>
 HWY_INLINE Reals<Word> apply_scale_to_odd(Reals<Word> element, Reals<Word> scale,
@@ -318,6 +347,11 @@ bool decode(const Route& route, const std::byte* in, int first_bit, int stride, 
     loop = route.is_wide() ? decode_loop<FoldingDecoder<uint64_t>>
                            : decode_loop<FoldingDecoder<uint32_t>>;
   }
+#if NARROWCAST_AVX512
+  if (route.from.width <= ListingDecoder::kWidest && !route.from.is_linear() && !route.is_wide()) {
+    loop = decode_loop<ListingDecoder>;
+  }
+#endif
   return loop(route, in, first_bit, stride, count, scales, out, traffic);
 }
 
