@@ -20,7 +20,7 @@ struct Reach {
   int digits;
 };
 
-Reach reach_of(const Format& format) {
+constexpr Reach reach_of(const Format& format) {
   const int fraction = format.fraction_bits;
   switch (format.family) {
     case Family::kFloat:
@@ -54,7 +54,8 @@ bool holds_exactly(DType dtype, const Format& format) {
            (holder.is_signed || !format.is_signed) &&
            integer_bits - format.is_signed <= holder.width - holder.is_signed;
   }
-  const Reach have = reach_of(holder);
+  constexpr Reach kSingle = reach_of(format_of(DType::kFloat32));  // which each route asks about
+  const Reach have = dtype == DType::kFloat32 ? kSingle : reach_of(holder);
   const Reach need = reach_of(format);
   return need.step >= have.step && need.top <= have.top && need.digits <= have.digits;
 }
