@@ -310,7 +310,9 @@ def through_ncast(program: str, case: Case, results: Interface) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("ncast", type=os.path.abspath)
-    parser.add_argument("--all", action="store_true", help="every width, and 100M values")
+    parser.add_argument(
+        "--all", action="store_true", help="every width, and every dtype through ncast"
+    )
     parser.add_argument("--list", action="store_true", help="print every case, not the worst")
     parser.add_argument("--only", default="", help="the cases, as in 'ncast int8 as', that match")
     given = parser.parse_args()
@@ -321,7 +323,7 @@ def main() -> None:
     def chosen(interface: str, large: int, is_thorough: bool) -> Iterator[Case]:
         sample = [tuned, Case(integer(8), "int32", 0), Case(OTHER_TYPES[6], "float32", 0)]
         sample += [Case(type, "float32", 0) for type in OTHER_TYPES[4::4]]
-        for count in (10, ROW, large, 100_000_000)[: 4 if given.all else 3]:
+        for count in 10, ROW, large, 100_000_000:
             all = (replace(case, count=count) for case in sample)
             if count == large or (count <= ROW and interface == "Python"):
                 all = (case for case in cases(count, widths, is_thorough and count == large))
