@@ -221,7 +221,7 @@ def through_python(case: Case, results: Interface) -> None:
     values = case.values()
     options = {**case.type.options, "encoding": case.encoding, "threads": 1}
     packed = nc.pack(values, case.type.name, **options)
-    room = nc.packed_size(case.type.name, values.shape, encoding=case.encoding)
+    room = nc.packed_size(case.type.name, values.shape, encoding=options["encoding"])
     out = np.empty(max(room, packed.nbytes), np.uint8)
     back = np.empty_like(values) if case.order != "strided" else values.base.copy()[:, ::2]  # type: ignore[union-attr]
     overflow: Any = "saturate" if packed.scales is not None else None
