@@ -101,7 +101,8 @@ TEST(Codec, ChecksEachEdgeFromFloatsToIntegers) {
     const Format source = format_of(dtype);
     for (const int digits : {0, 7, 8, 15, 16, 22, 23, 31, 32, 51, 52, 63, 64}) {
       for (int near = 0; near < 10; ++near) {
-        const double value = (std::ldexp(1, digits) + (near / 2 - 3) * 0.5) * (near % 2 * 2 - 1);
+        const int halves = near / 2 - 3, sign = near % 2 * 2 - 1;
+        const double value = (std::ldexp(1, digits) + halves * 0.5) * sign;
         Codes values(70, 0);
         values[digits] = encode(source, exact(value)).code;
         const Journey journey(source, values, format, overflow);

@@ -47,7 +47,7 @@ void Transcoder::convert(uint64_t index, uint64_t count, const CodeSource& in, c
                          bool stream) {
   const bool ends_in_decoder = route_.encoder == Converter::kNone;
   // A cast does not prefetch, which costs more than it saves but on the slowest route.
-  if (stream && !(is_long_integer(route_.from) && !route_.to.is_linear())) recasting_.give_up();
+  if (stream && (!is_long_integer(route_.from) || route_.to.is_linear())) recasting_.give_up();
   if (stream && !ends_in_decoder) {
     LineStreamer streamer(out.data);
     for (uint64_t done = 0; done < count;) {

@@ -246,7 +246,7 @@ HWY_INLINE Reals<Word> apply_scale_to_odd(Reals<Word> element, Reals<Word> scale
 // way.
 bool may_round_to_odd(const Route& route, const ValueScales& scales, size_t count) {
   const Format& from = route.from;
-  if (!NARROWCAST_AVX512) {
+  if (!kHasAvx512) {
     // What a product with a fraction loses can be too small for float32, which only float16
     // ignores.
     return scales.offsets == nullptr && (from.family == Family::kInteger || route.to == kFloat16);

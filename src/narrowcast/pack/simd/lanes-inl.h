@@ -54,6 +54,8 @@ namespace hn = hwy::HWY_NAMESPACE;
 
 namespace narrowcast::NARROWCAST_LANES {
 
+inline constexpr bool kHasAvx512 = NARROWCAST_AVX512;
+
 template <class Word>
 inline constexpr size_t kLanes = sizeof(Bits<Word>) / sizeof(Word);
 

@@ -136,7 +136,7 @@ size_t gather_near(const NearValues& near, const std::byte* array, size_t count,
 
 size_t scatter_near(const NearValues& near, const std::byte* tile, size_t count, std::byte* array) {
   // Only AVX-512 can store some bytes of a vector and leave the rest alone.
-  if (!NARROWCAST_AVX512 && near.count * near.size != kVectorBytes) return 0;
+  if (!kHasAvx512 && near.count * near.size != kVectorBytes) return 0;
   const BytePermute apart(load<uint8_t>(near.apart.data()));
   [[maybe_unused]] const uint64_t used = near.used;
   return for_each_near(near, array, count, [&](ptrdiff_t to, size_t from) NARROWCAST_INLINE_LAMBDA {
