@@ -156,6 +156,13 @@ TEST(Schema, FindsAMessageByAnyEndOfItsNameThatIsUnique) {
   EXPECT_EQ(schema.find("Y"), nullptr);
 }
 
+TEST(Schema, RefusesAnotherSchemasDescriptor) {
+  const Schema schema = proto3("message M {}"), other = proto3("message M {}");
+  const auto& descriptor = other.descriptor(other.layout("M"));
+  EXPECT_EQ(&other.layout(descriptor), &other.layout("M"));
+  EXPECT_THROW(schema.layout(descriptor), Error);
+}
+
 TEST(Schema, OnlyAMapHasAnEntry) {
   for (const char* text : {
            "message Lone { option map_entry = true; }",

@@ -96,7 +96,24 @@ std::vector<uint32_t> order_of(const std::vector<Entry>& entries, Key Entry::* m
   return order;
 }
 
+template <class Stores, class Type>
+const auto& layout_in(const Stores& stores, const Type& type) {
+  const auto found = stores.find(&type);
+  if (found == stores.end()) {
+    throw Error(fmt::format("this descriptor of {} is not from the schema", type.full_name()));
+  }
+  return found->second.layout;
+}
+
 }  // namespace
+
+const Layout& Layouts::of(const pb::Descriptor& message) const {
+  return layout_in(messages_, message);
+}
+
+const EnumLayout& Layouts::of(const pb::EnumDescriptor& type) const {
+  return layout_in(enums_, type);
+}
 
 void Layouts::build(std::span<const pb::FileDescriptor* const> files, const Report& report) {
   for (const pb::FileDescriptor* file : files) {

@@ -20,8 +20,9 @@ class Layouts {
   // `files` include their imports.
   void build(std::span<const pb::FileDescriptor* const> files, const Report& report);
 
-  const Layout& of(const pb::Descriptor& message) const { return messages_.at(&message).layout; }
-  const EnumLayout& of(const pb::EnumDescriptor& type) const { return enums_.at(&type).layout; }
+  // These throw Error for a descriptor from other files.
+  const Layout& of(const pb::Descriptor& message) const;
+  const EnumLayout& of(const pb::EnumDescriptor& type) const;
 
  private:
   struct MessageStore {

@@ -106,7 +106,8 @@ class Message {
   std::vector<detail::Slot> slots_;  // none until a field is set
 };
 
-// Numbers compare by their bits, maps as they read, and unknown fields as bytes.
+// Numbers compare by their bits, maps as they read, and unknown fields as bytes. If `b` has another
+// Layout of the same name, it is encoded and read by that of `a`, which may throw as those do.
 bool operator==(const Message& a, const Message& b);
 
 // One dense record as a message, by flat index; and messages of the type `record` as records.
