@@ -158,6 +158,29 @@ TEST(Json, WellKnownValuesThatWouldReadBackAsOthersAreNotPrinted) {
   }
 }
 
+TEST(Json, WellKnownValuesAreReadExactlyOrRefused) {
+  for (const std::string text : {
+           R"({"span": "-315576000000.000001s"})",
+           R"({"time": "0001-01-01T00:00:00Z"})",
+           R"({"time": "9999-12-31T23:59:59.999999999Z"})",
+       }) {
+    EXPECT_EQ(print(parse("Plain", text)), text);
+  }
+  EXPECT_EQ(print(parse("Plain", R"({"span": "00000000000001s"})")), R"({"span": "1s"})");
+  EXPECT_EQ(print(parse("Plain", R"({"boxed": 9007199254740993.0})")),
+            R"({"boxed": "9007199254740993"})");
+  for (const char* text : {
+           R"({"span": "18446744073709551615s"})",
+           R"({"span": "-18446744073709551615.000001s"})",
+           R"({"span": "315576000001s"})",
+           R"({"time": "0001-01-01T00:00:00+00:01"})",
+           R"({"time": "9999-12-31T23:59:59-00:01"})",
+           R"({"boxed": 1.00000000000000000001})",
+       }) {
+    EXPECT_THROW(parse("Plain", text), Error) << text;
+  }
+}
+
 TEST(Json, AnotherMessageUnderAWellKnownNameIsRefused) {
   const Schema other = Schema::parse(R"(
     syntax = "proto3";

@@ -60,15 +60,26 @@ class MessageReader {
     const Layout& layout = message.layout();
     if (++depth_ > kMaxNesting + 1) throw_too_deep_at(value.offset());
     if (is_well_known(layout)) {
-      const bool is_string = value.kind() == JsonKind::kString;
-      message = well_known_from_json(
-          schema_, layout, is_string ? json_string(value.text()) : std::string(value.text()));
+      read_well_known(message, value);
     } else if (layout.name == kAnyType) {
       read_any(message, value);
     } else {
       read_fields(message, value, is_in_any);
     }
     --depth_;
+  }
+
+  void read_well_known(Message& message, JsonValue value) {
+    const Layout& layout = message.layout();
+    const bool is_string = value.kind() == JsonKind::kString;
+    message = well_known_from_json(
+        schema_, layout, is_string ? json_string(value.text()) : std::string(value.text()));
+    // libprotobuf takes a wrapped number through a double, which can change it.
+    const Field* wrapped = layout.find("value");
+    if (wrapped != nullptr && wrapped->is_number() && wrapped->type != FieldType::kBool &&
+        value.kind() != JsonKind::kNull) {
+      read_one(message, *wrapped, value);
+    }
   }
 
   void read_fields(Message& message, JsonValue object, bool is_in_any) {

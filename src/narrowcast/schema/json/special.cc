@@ -34,6 +34,7 @@ constexpr std::array<int8_t, 256> kSextets = [] {
 }();
 
 constexpr std::string_view kDurationType = "google.protobuf.Duration";
+constexpr std::string_view kTimestampType = "google.protobuf.Timestamp";
 constexpr std::string_view kFieldMaskType = "google.protobuf.FieldMask";
 
 // libprotobuf knows its own types under no other.
@@ -83,6 +84,24 @@ bool has_camel_case(std::string_view path) {
     if (path[i] == '_' && (i + 1 == path.size() || !is_lower(path[i + 1]))) return false;
   }
   return true;
+}
+
+// Some versions of libprotobuf let a Duration's seconds wrap around.
+void check_duration_digits(std::string_view text) {
+  constexpr size_t kMostDigits = 12;
+  const size_t first = text.find_first_of("123456789"), end = text.find_first_of(".s");
+  if (first < end && end != std::string_view::npos && end - first > kMostDigits) {
+    throw Error("a Duration has at most 315576000000 seconds");
+  }
+}
+
+// They also let an offset from UTC take a time out of the range that they can print.
+void check_years(const Message& timestamp) {
+  constexpr double kFirstSecond = -62'135'596'800, kLastSecond = 253'402'300'799;
+  const double seconds = to_double(timestamp.number(timestamp.field("seconds")));
+  if (seconds < kFirstSecond || seconds > kLastSecond) {
+    throw Error("a Timestamp lies in the years 1 to 9999, in UTC");
+  }
 }
 
 // Some versions of libprotobuf print these as JSON that reads back as something else.
@@ -183,10 +202,13 @@ Message well_known_from_json(const Schema& schema, const Layout& layout, std::st
   if (layout.name == kFieldMaskType && text.find('_') != std::string_view::npos) {
     throw Error("a FieldMask's paths are in camel case, with no underscore");
   }
+  if (layout.name == kDurationType) check_duration_digits(text);
   const auto call = [&](util::TypeResolver* resolver, const std::string& url, std::string* out) {
     return util::JsonToBinaryString(resolver, url, {text.data(), text.size()}, out);
   };
-  return decode(layout, bytes_of(convert(schema, layout, call)));
+  Message message = decode(layout, bytes_of(convert(schema, layout, call)));
+  if (layout.name == kTimestampType) check_years(message);
+  return message;
 }
 
 std::string well_known_to_json(const Schema& schema, const Message& message) {
