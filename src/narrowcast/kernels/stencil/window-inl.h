@@ -45,8 +45,8 @@ class SlidingWindow {
         plane_size_((most_rows + 2 * kRy) * kFieldRow) {
     const size_t size = kPlanes * plane_size_ + kDerivedRows * kDerivedRow + kOtherRows * kPitch;
     // Not zeroed as a whole: of a short row's pitch, most is never touched.
-    memory_ = allocate_bytes((size + kPad) * sizeof(Real));
-    planes_ = reinterpret_cast<Real*>(memory_.get()) + kPad;
+    memory_ = allocate_bytes((size + 2 * kGuard) * sizeof(Real));
+    planes_ = reinterpret_cast<Real*>(memory_.get()) + kGuard;
     derived_ = planes_ + kPlanes * plane_size_;
     rows_ = derived_ + kDerivedRows * kDerivedRow;
     for (const auto& field : grid.fields) readers_.emplace_back(field);
@@ -90,6 +90,8 @@ class SlidingWindow {
   static constexpr int64_t kDerivedRows = 2 * kRy + 1;
   static constexpr int64_t kDerivedRow = S::kDerived * kPitch;
   static constexpr int64_t kOtherRows = S::kProfiles + S::kPointwise + 2 * S::kOutputs;
+  // At each end of the memory. In the halo, derive() reads a radius further for results not used.
+  static constexpr int64_t kGuard = kRy * kFieldRow + 2 * kPad;
   static constexpr int kInputs = S::kFields + S::kPointwise;
   // Rows by which deriving and loading lead the results.
   static constexpr int64_t kDeriveLead = S::kDerived == 0 ? 0 : kRy;
