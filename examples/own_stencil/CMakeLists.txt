@@ -21,5 +21,6 @@ if(NARROWCAST_TESTS)
   endif()
   add_test(NAME example.own_stencil.installed
     COMMAND ${PROJECT_SOURCE_DIR}/tests/kernels/installed_test.sh ${PROJECT_BINARY_DIR}
-      -G ${CMAKE_GENERATOR} ${compilers} "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS} -O1")
+      -G ${CMAKE_GENERATOR} ${compilers} "-DCMAKE_CXX_FLAGS=${CMAKE_CXX_FLAGS} -O1"
+      "-DCMAKE_EXE_LINKER_FLAGS=${CMAKE_EXE_LINKER_FLAGS}")
 endif()

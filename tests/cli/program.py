@@ -32,6 +32,10 @@ class ProgramTest(unittest.TestCase):
             self.assertEqual(done.returncode, status, f"ncast {line}\n{done.stderr}")
         return done
 
+    def skip_if_sanitized(self):
+        if b"__asan_init" in Path(NCAST).read_bytes():
+            self.skipTest("AddressSanitizer cannot start under a limit on memory")
+
     def report(self, line):
         return json.loads(self.run_ncast(line + " --json").stdout)
 

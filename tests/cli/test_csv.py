@@ -4,13 +4,12 @@ import csv
 import io
 import json
 import resource
-import subprocess
 from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
 from ncast_format import field
-from program import NCAST, SOURCES, ProgramTest
+from program import SOURCES, ProgramTest
 
 SCHEMA = f"--schema {SOURCES}/tables.proto --message"
 CLEAN = "id,depth\n1,2.5\n-20,0.125\n3,-1000\n"
@@ -233,11 +232,7 @@ class RowsTest(CsvTest):
         def limit():
             resource.setrlimit(resource.RLIMIT_DATA, (32 << 20, 32 << 20))
 
-        probe = subprocess.run(
-            [NCAST, "--version"], preexec_fn=limit, capture_output=True, check=False
-        )
-        if probe.returncode != 0:
-            self.skipTest("a sanitizer needs more than the limit")
+        self.skip_if_sanitized()
         text = "name,event_id\n" + "".join(f"n{i},{i}\n" for i in range(300_000))
         for message, path in [("Rows", ""), ("Nest", "inner.rows."), ("Nest", "chosen.rows.")]:
             self.pack(f"{path}name,{path}{text[5:]}", f"{SCHEMA} {message}")

@@ -31,6 +31,10 @@ def npy_head(shape):
 
 
 class LimitTest(ProgramTest):
+    def setUp(self):
+        self.skip_if_sanitized()
+        super().setUp()
+
     def too_much(self, line, phrase):
         with self.subTest(line=line, phrase=phrase):
             done = self.run_ncast(line, None, preexec_fn=tight)
