@@ -5,6 +5,10 @@
 
 #include "narrowcast/number/error.h"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace narrowcast::flow::engine {
 namespace {
 
@@ -34,7 +38,12 @@ boost::context::stack_context StackAllocator::allocate() const {
 }
 
 void StackAllocator::deallocate(boost::context::stack_context& stack) const noexcept {
-  munmap(static_cast<char*>(stack.sp) - stack.size, stack.size);
+  char* const base = static_cast<char*>(stack.sp) - stack.size;
+#ifdef __SANITIZE_ADDRESS__
+  // A stage's first frames never return, and their red zones would outlast the mapping.
+  __asan_unpoison_memory_region(base, stack.size);
+#endif
+  munmap(base, stack.size);
 }
 
 }  // namespace narrowcast::flow::engine
