@@ -302,6 +302,12 @@ class WritingTest(CsvTest):
         expected = self.round_trip(np.float32(values), "--type mxfp4")
         self.assert_same(np.loadtxt(io.StringIO(self.unpack()), "f4", delimiter=","), expected)
 
+    def test_mx_blocks_of_any_scale_come_back(self):
+        values = np.ldexp([1, -0.5], np.arange(-120, 130)[:, None])
+        self.assert_same(self.round_trip(values, "--type mxfp4"), values)
+        self.pack(self.unpack(), "--type mxfp4 --header 0")
+        self.assert_same(np.loadtxt(io.StringIO(self.unpack()), delimiter=","), values)
+
     def test_columns_must_have_one_length(self):
         np.savez("x.npz", a=[1, 2], b=[3])
         self.run_ncast("pack x.npz --type int8 -o x.ncast")

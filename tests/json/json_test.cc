@@ -58,6 +58,7 @@ constexpr std::string_view kSchema = R"(
     repeated ap_int<8> scaled = 4 [scale = ROW];
     repeated float8_e4m3fn clamped = 5 [encoding = VARINT, overflow = SATURATE];
     google.protobuf.Any any = 6;
+    repeated mxfp4 mx = 7;
   })";
 
 const Schema& schema() {
@@ -131,6 +132,15 @@ TEST(Json, CanonicalTextComesBackUnchanged) {
           R"({"any": {"@type": "x/t.Narrow", "grid": [1]}})",
       }) {
     EXPECT_EQ(print(parse("Narrow", text)), text);
+  }
+}
+
+TEST(Json, MxBlocksOfAnyScaleComeBack) {
+  for (int exponent = -120; exponent <= 129; ++exponent) {
+    const double value = std::ldexp(1, exponent);
+    Message message(schema().layout("Narrow"));
+    message.set_values(message.field("mx"), std::vector{value, -value / 2});
+    EXPECT_EQ(parse("Narrow", print(message)), message) << exponent;
   }
 }
 

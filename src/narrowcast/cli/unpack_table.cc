@@ -11,6 +11,7 @@
 #include "narrowcast/cli/table_fields.h"
 #include "narrowcast/io/csv_writer.h"
 #include "narrowcast/pack/parts.h"
+#include "narrowcast/schema/json/decimal.h"
 #include "narrowcast/wire/file/ranges.h"
 
 namespace narrowcast::cli {
@@ -54,7 +55,7 @@ class ArrayCells {
     const bool is_scaled = range.format().is_scaled();
     room_.resize(range.count());
     const MutableArrayRef out(
-        room_.data(), is_scaled ? natural_dtype(range.format()) : DType::kUint64, range.count());
+        room_.data(), is_scaled ? printed_dtype(range.format()) : DType::kUint64, range.count());
     is_scaled ? range.unpack(out) : range.unpack_codes(out);
     values_ = {out.data, out.dtype, out.count};
     taken_ = 0;

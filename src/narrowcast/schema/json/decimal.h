@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "narrowcast/number/convert.h"
+#include "narrowcast/number/dtype.h"
 
 namespace narrowcast {
 
@@ -17,6 +18,12 @@ std::optional<Exact> parse_decimal(std::string_view text, const Format& format, 
 
 // Text that parse_decimal reads back into `format` as the finite `value`.
 std::string to_decimal(const Exact& value, const Format& format);
+
+// What to unpack a scaled array into for printing. MX reaches past float32, whose shortest digits
+// can also fall below a power of two, and so read back under a lower scale.
+inline DType printed_dtype(const Format& scaled) {
+  return scaled.is_mx() ? DType::kFloat64 : natural_dtype(scaled);
+}
 
 // How far a number moved when it became `stored`.
 double conversion_distance(const Exact& value, const Exact& stored);

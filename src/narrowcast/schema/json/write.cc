@@ -35,7 +35,7 @@ class CodeCursor {
   explicit CodeCursor(const PackedView& array)
       : ranges_(array),
         is_scaled_(array.format().is_scaled()),
-        dtype_(is_scaled_ ? natural_dtype(array.format()) : DType::kUint64),
+        dtype_(is_scaled_ ? printed_dtype(array.format()) : DType::kUint64),
         format_(is_scaled_ ? format_of(dtype_) : array.format()) {}
 
   const Format& format() const { return format_; }
