@@ -80,7 +80,7 @@ HWY_AFTER_NAMESPACE();
 namespace narrowcast::simd {
 HWY_EXPORT(run_fft);
 
-static auto chosen_fft() { return &HWY_DYNAMIC_DISPATCH(run_fft); }
+static auto chosen_fft() { return HWY_DYNAMIC_DISPATCH(run_fft); }
 }  // namespace narrowcast::simd
 
 namespace narrowcast::kernels::detail {

@@ -92,9 +92,9 @@ HWY_EXPORT(heston_block);
 HWY_EXPORT(heston_sums);
 HWY_EXPORT(heston_exercise);
 
-static auto chosen_heston_block() { return &HWY_DYNAMIC_DISPATCH(heston_block); }
-static auto chosen_heston_sums() { return &HWY_DYNAMIC_DISPATCH(heston_sums); }
-static auto chosen_heston_exercise() { return &HWY_DYNAMIC_DISPATCH(heston_exercise); }
+static auto chosen_heston_block() { return HWY_DYNAMIC_DISPATCH(heston_block); }
+static auto chosen_heston_sums() { return HWY_DYNAMIC_DISPATCH(heston_sums); }
+static auto chosen_heston_exercise() { return HWY_DYNAMIC_DISPATCH(heston_exercise); }
 }  // namespace narrowcast::simd
 
 namespace narrowcast::kernels::detail {
