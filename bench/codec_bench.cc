@@ -149,8 +149,10 @@ void varint() {
 
     const int size = static_cast<int>(wire.size());
     const std::vector<double> seconds = race(
-        {[&] { message.SerializeToArray(wire.data(), size); },
-         [&] { message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(wire.data())); },
+        {[&] { (void)message.SerializeToArray(wire.data(), size); },
+         [&] {
+           (void)message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(wire.data()));
+         },
          [&] { arrays.pack(format, Encoding::kVarint); },
          [&] { require(parsed.ParseFromArray(wire.data(), size), "libprotobuf"); },
          [&] { arrays.unpack(packed); }},

@@ -12,7 +12,7 @@ using Buffer = std::vector<std::byte>;
 template <class Stock>
 size_t stock_encode(const Stock& message, Buffer& out) {
   const size_t size = message.ByteSizeLong();
-  message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out.data()));
+  (void)message.SerializeWithCachedSizesToArray(reinterpret_cast<uint8_t*>(out.data()));
   return size;
 }
 

@@ -51,6 +51,13 @@ if(FFTW_HEADER)
   narrowcast_benchmark(fft SOURCES fft_bench.cc USES narrowcast::kernels)
 endif()
 
+# A peer that the system has may not suit the compiler, such as conda's, so it is built on request.
+foreach(name ax fft gemm gemv)
+  if(TARGET ${name}_bench)
+    set_target_properties(${name}_bench PROPERTIES EXCLUDE_FROM_ALL ON)
+  endif()
+endforeach()
+
 if(NARROWCAST_HAS_CUDA)
   narrowcast_benchmark(stencil_cuda SOURCES stencil_cuda_bench.cc USES narrowcast::kernels)
   narrowcast_benchmark(ax_cuda SOURCES ax_cuda_bench.cc USES narrowcast::kernels)

@@ -18,7 +18,7 @@ module staller #(
   // Not reset, so that each job meets other stalls.
   logic [31:0] random_q;
   logic is_open_q, was_stalled_q;
-  logic was_reset_q = 0;
+  bit was_reset_q;
   logic [DataBits+Lanes+1:0] stalled_q;
   logic [Lanes-1:0] mask;
 

@@ -199,7 +199,7 @@ class Region {
   // The tile itself finds the middle terms, against words whose bytes are all 0x80.
   TileRun against_128(Words x, Words y, size_t steps) {
     static const std::vector<std::byte> constant(kMostTileRowBytes, std::byte{0x80});
-    (x.first ? y : x) = {constant.data(), sizeof(uint32_t), 0};
+    (x.first ? y : x) = Words{constant.data(), sizeof(uint32_t), 0};
     return into_edge({.x = x, .y = y, .steps = steps, .update = Update::kSetNegated});
   }
 
