@@ -20,7 +20,7 @@ dependencies:
   - libprotobuf >=3.21
   - libzip
   - nlohmann_json >=3.11
-  - openmpi
+  - openmpi 4.*  # the tests keep to loopback, which the launcher of version 5 refuses
   - xxhash
   - zlib
   # ./dev makes a virtual environment of this Python for the package and its tests.

@@ -11,4 +11,6 @@ endif()
 if(NOT CMAKE_CXX_FLAGS_RELEASE MATCHES sanitize)
   add_test(NAME c.installed
     COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/installed_test.sh ${PROJECT_BINARY_DIR} ${languages})
+  # A Fortran module is read only by the compiler that wrote it.
+  set_tests_properties(c.installed PROPERTIES ENVIRONMENT FC=${CMAKE_Fortran_COMPILER})
 endif()
